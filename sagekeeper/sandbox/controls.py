@@ -1,14 +1,15 @@
 """Reads the body of the faults control, and applies it only if all of it is right."""
 
 from functools import partial
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sagekeeper.sandbox.aws.account import ACCOUNT
 from sagekeeper.sandbox.aws.catalog import is_operation
 from sagekeeper.sandbox.aws.cloud import Cloud
-from sagekeeper.sandbox.aws.faults import Armed, ComponentOutcome, Delivery, Effect, Outcome
+from sagekeeper.sandbox.aws.faults import Armed, ComponentOutcome, Delivery, Effect, Outcome, Refusal
+from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 
 Count = Annotated[int, Field(ge=0)]
 Status = Literal[
@@ -51,9 +52,18 @@ class AdvanceBody(Body):
     seconds: float = Field(ge=0, le=366 * 86400, allow_inf_nan=False)
 
 
+class DefaultBody(Body):
+    operation: str
+    path: str
+    value: Any
+
+
 class FaultBody(Body):
     operation: str | None = None
-    effect: Effect | None = None
+    effect: Literal[Effect, "refuse"] | None = None
+    code: str = Field(default="ValidationException", pattern=r"^[A-Za-z][A-Za-z0-9._]*$")
+    message: str = "The request was refused."
+    server_default: DefaultBody | None = None
     update_outcome: Outcome | None = None
     component_outcome: ComponentOutcome | None = None
     skip: Count = 0
@@ -91,8 +101,12 @@ def apply_fault(cloud: Cloud, body: object) -> None:
     fault = read(FaultBody, body)
     _check(cloud, fault)
     faults, sagemaker = cloud.account.faults, cloud.sagemaker
+    if fault.server_default:
+        faults.server_defaults.append(_server_default(fault.server_default))
     if fault.operation and fault.effect:
-        faults.operations.setdefault(fault.operation, []).append(Armed(fault.effect, fault.skip, fault.times))
+        armed = faults.operations.setdefault(fault.operation, [])
+        refusal = Refusal(fault.code, fault.message)
+        armed.append(Armed(refusal if fault.effect == "refuse" else fault.effect, fault.skip, fault.times))
     if fault.update_outcome:
         faults.outcomes.append(Armed(fault.update_outcome, fault.skip, fault.times))
     if fault.component_outcome:
@@ -108,6 +122,13 @@ def apply_fault(cloud: Cloud, body: object) -> None:
     if fault.shared_group:
         sagemaker.groups.share(fault.shared_group)
     _disturb_monitoring(cloud, fault)
+
+
+def _server_default(body: DefaultBody) -> ServerDefault:
+    try:
+        return ServerDefault.read(body.operation, body.path, body.value)
+    except ValueError as error:
+        raise BadControl(f"server_default.{error}") from None
 
 
 def _disturb_monitoring(cloud: Cloud, fault: FaultBody) -> None:
@@ -130,6 +151,8 @@ def _check(cloud: Cloud, fault: FaultBody) -> None:
         raise BadControl(
             f"operation: no simulated service has {fault.operation!r}; spell it as UpdateEndpoint"
         )
+    if fault.model_fields_set & {"code", "message"} and fault.effect != "refuse":
+        raise BadControl("code and message go with the effect refuse")
     counted = fault.operation or fault.update_outcome or fault.component_outcome
     if fault.model_fields_set & {"skip", "times"} and not counted:
         raise BadControl("skip and times go with operation, update_outcome or component_outcome")

@@ -11,6 +11,8 @@ from sagekeeper.sandbox.controls import BadControl
         ({"operation": "UpdateEndpoint"}, "give both"),
         ({"operation": "update_endpoint", "effect": "deny"}, "update_endpoint"),
         ({"operation": "UpdateEndpoint", "effect": "explode"}, "effect: Input should be 'throttle'"),
+        ({"operation": "UpdateEndpoint", "effect": "deny", "code": "X"}, "go with the effect refuse"),
+        ({"operation": "UpdateEndpoint", "effect": "refuse", "code": "<a b>"}, "code: String should match"),
         ({"update_outcome": "failed", "times": 0}, "times"),
         ({"events": "drop", "times": 2}, "skip and times"),
         ({"quota": {"ml.m5.large": -1}}, "quota.ml.m5.large"),
@@ -27,6 +29,21 @@ def test_a_partly_wrong_fault_changes_nothing(estate):
     with pytest.raises(BadControl):
         estate.sandbox.fault({"empty_pages": True, "endpoint_status": {"nothing": "Failed"}})
     assert "NextToken" not in estate.sm.list_models()
+
+
+def test_a_refusal_meets_only_the_counted_calls_of_the_service(estate, as_service, refused):
+    error = {"code": "ResourceLimitExceeded", "message": "No more."}
+    estate.sandbox.fault({"operation": "CreateModel", "effect": "refuse", "skip": 1, "times": 2} | error)
+    create = as_service("sagemaker").create_model
+    fields = {"ExecutionRoleArn": estate.role, "PrimaryContainer": {"Image": "i"}}
+    create(ModelName="first", **fields)
+    estate.model("theirs")
+    for _ in range(2):
+        estate.settle()
+        with refused("No more.", "ResourceLimitExceeded"):
+            create(ModelName="second", **fields)
+    estate.settle()
+    create(ModelName="second", **fields)
 
 
 def test_faults_add_up_until_they_are_cleared(estate):

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Literal
 
 from sagekeeper.sandbox.aws.faults import Faults
+from sagekeeper.sandbox.aws.server_defaults import filled
 from sagekeeper.sandbox.aws.wire import Json
 from sagekeeper.sandbox.clock import Clock
 
@@ -49,6 +50,9 @@ class Account:
     @property
     def service_is_calling(self) -> bool:
         return self.caller is not None and self.caller.kind == "service"
+
+    def filled(self, request: Json, *operations: str) -> Json:
+        return filled(request, self.faults.server_defaults, *operations)
 
     def new_id(self) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, str(next(self._ids))))

@@ -10,7 +10,7 @@ from sagekeeper.sandbox.aws.account import Account, Caller
 from sagekeeper.sandbox.aws.alarms import Alarms
 from sagekeeper.sandbox.aws.autoscaling.service import AutoScaling
 from sagekeeper.sandbox.aws.catalog import Asked, identify, operation_model
-from sagekeeper.sandbox.aws.faults import Crash, Effect, ReplyLost, draw
+from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, draw
 from sagekeeper.sandbox.aws.rates import Rates
 from sagekeeper.sandbox.aws.sagemaker.service import SageMaker
 from sagekeeper.sandbox.aws.sqs import Sqs
@@ -86,7 +86,9 @@ class Cloud:
             raise ReplyLost
         return response
 
-    def _answer(self, asked: Asked, request: Request, caller: Caller, effect: Effect | None) -> Response:
+    def _answer(
+        self, asked: Asked, request: Request, caller: Caller, effect: Effect | Refusal | None
+    ) -> Response:
         try:
             self._admit(asked, caller, effect)
             if asked.service == "cloudwatch":
@@ -104,7 +106,9 @@ class Cloud:
             return self.sagemaker.runtime.response(result)
         return json_response(200, result, request.headers.get("content-type", "application/x-amz-json-1.1"))
 
-    def _admit(self, asked: Asked, caller: Caller, effect: Effect | None) -> None:
+    def _admit(self, asked: Asked, caller: Caller, effect: Effect | Refusal | None) -> None:
+        if isinstance(effect, Refusal):
+            raise AwsError(effect.code, effect.message)
         if effect == "error":
             raise AwsError("InternalFailure", "An internal error occurred.", 500)
         if effect == "deny":

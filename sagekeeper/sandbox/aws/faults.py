@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from sagekeeper.sandbox.aws.server_defaults import ServerDefault
+
 Effect = Literal["throttle", "error", "deny", "lose_reply", "crash_before", "crash_after"]
 Delivery = Literal["drop", "duplicate", "shuffle", "normal"]
 Outcome = Literal[
@@ -27,6 +29,12 @@ class ReplyLost(Exception):
     """AWS did what was asked, and the caller will never hear of it."""
 
 
+@dataclass(frozen=True)
+class Refusal:
+    code: str
+    message: str
+
+
 @dataclass
 class Armed(Generic[T]):
     value: T
@@ -47,7 +55,8 @@ def draw(armed: list[Armed[T]]) -> T | None:
 
 @dataclass
 class Faults:
-    operations: dict[str, list[Armed[Effect]]] = field(default_factory=dict)
+    operations: dict[str, list[Armed[Effect | Refusal]]] = field(default_factory=dict)
+    server_defaults: list[ServerDefault] = field(default_factory=list)
     outcomes: list[Armed[Outcome]] = field(default_factory=list)
     component_outcomes: list[Armed[ComponentOutcome]] = field(default_factory=list)
     quota: dict[str, int] = field(default_factory=dict)

@@ -26,10 +26,10 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 _FLOAT32_MAX = 3.4e38
 
 
-def checked(params: Json, shape: Shape | None) -> Json:
+def checked(params: Any, shape: Shape | None, path: str = "") -> Any:
     """Returns a copy without nulls and unknown fields, which AWS ignores."""
     faults: list[str] = []
-    result: Json = _check(params, shape, "", faults) if shape else {}
+    result = _check(params, shape, path, faults) if shape else {}
     if faults:
         count = f"{len(faults)} validation error{'s' * (len(faults) > 1)}"
         raise invalid(f"{count} detected: {'; '.join(faults)}")

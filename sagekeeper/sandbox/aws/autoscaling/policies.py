@@ -42,13 +42,14 @@ class Policies:
         check_policy(policy, siblings)
         if len(siblings) >= _MAX_PER_TARGET:
             raise AwsError("LimitExceededException", f"A target can have {_MAX_PER_TARGET} policies.")
+        policy = self._account.filled(policy, "PutScalingPolicy")
         if existing:
             self._delete_own_alarms(existing)
         else:
             name = f"policyName/{request['PolicyName']}"
             policy["PolicyARN"] = new_arn(self._account, "scalingPolicy", request, name)
             policy["CreationTime"] = self._account.clock.epoch()
-        policy["Alarms"] = self._create_own_alarms(policy) if TRACKING in policy else []
+        policy["Alarms"] = self._create_own_alarms(policy) if TRACKING in request else []
         self._records.put(own_key(policy), policy)
         return pick(policy, "PolicyARN", "Alarms")
 

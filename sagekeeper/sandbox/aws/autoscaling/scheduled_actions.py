@@ -47,6 +47,7 @@ class ScheduledActions:
         if not floor <= minimum <= bounds.get("MaxCapacity", minimum):
             raise invalid(f"MinCapacity must be at least {floor}, and no more than MaxCapacity.")
         times = due_times(action, self._account.clock.now())
+        action = self._account.filled(action, "PutScheduledAction")
         if existing is None:
             if len(self._on(target)) >= _MAX_PER_TARGET:
                 raise AwsError("LimitExceededException", f"A target can have {_MAX_PER_TARGET} actions.")

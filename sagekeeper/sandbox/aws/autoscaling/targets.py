@@ -62,14 +62,17 @@ class Targets:
         if dimensions.count(request["ScalableDimension"]) >= _MAX_PER_DIMENSION:
             raise AwsError("LimitExceededException", f"There can be {_MAX_PER_DIMENSION} targets of a type.")
         principal = "sagemaker.application-autoscaling.amazonaws.com"
-        target = pick(request, *IDENTITY) | {
-            "RoleARN": f"arn:aws:iam::{ACCOUNT}:role/aws-service-role/{principal}/{ROLE}",
+        # AWS puts its own role in place of any that is sent.
+        stored = self._account.filled(pick(request, "SuspendedState", "Tags"), "RegisterScalableTarget")
+        role = f"arn:aws:iam::{ACCOUNT}:role/aws-service-role/{principal}/{ROLE}"
+        target: Json = pick(request, *IDENTITY) | {
+            "RoleARN": stored.get("RoleARN", role),
             "CreationTime": self._account.clock.epoch(),
-            "SuspendedState": dict.fromkeys(_FLAGS, False),
+            "SuspendedState": dict.fromkeys(_FLAGS, False) | stored.get("SuspendedState", {}),
             "ScalableTargetARN": arn("application-autoscaling", f"scalable-target/{self._account.new_id()}"),
             "Tags": {},
         }
-        return with_tags(target, request.get("Tags", {}))
+        return with_tags(target, request.get("Tags", {})) | pick(stored, "Tags")
 
     def _describe(self, request: Json) -> Json:
         targets = [

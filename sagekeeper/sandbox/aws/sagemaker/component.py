@@ -1,11 +1,12 @@
 """An inference component: what it really loaded, and how the API shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from sagekeeper.sandbox.aws.sagemaker.conventions import pick, resource_arn
 from sagekeeper.sandbox.aws.sagemaker.fleet import deployed_image
 from sagekeeper.sandbox.aws.sagemaker.models import Loaded
 from sagekeeper.sandbox.aws.sagemaker.stages import Stage
+from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 from sagekeeper.sandbox.aws.wire import Json
 
 _STATUSES = {
@@ -37,6 +38,12 @@ class Build:
     def broken(self) -> bool:
         return any(loaded.broken for _, loaded in self.parts)
 
+    def stored_as(self, request: Json) -> "Build":
+        """The same containers, under the specifications of a request that has been filled in."""
+        specs = request["Specifications"] if self.several else [request["Specification"]]
+        parts = [(spec | stored, loaded) for (spec, loaded), stored in zip(self.parts, specs, strict=True)]
+        return replace(self, parts=parts)
+
     def description(self) -> Json:
         specs = [self._described(spec, loaded) for spec, loaded in self.parts]
         return {"Specifications": specs} if self.several else {"Specification": specs[0]}
@@ -66,6 +73,10 @@ class Component:
     stage: Stage | None = None
     failure: str | None = None
     strategy: Json | None = None
+    shown_strategy: Json | None = None
+    """The strategy with what AWS filled in, which changes nothing of how the update goes."""
+    server_defaults: list[ServerDefault] = field(default_factory=list)
+    """Those that it was created under, which hold through its updates."""
     orphaned: bool = False
     moves: int = 0
     """Counts changes of state, so that a timer can tell that it has been overtaken."""
@@ -104,6 +115,6 @@ class Component:
         rest = {
             "RuntimeConfig": runtime,
             "FailureReason": self.failure,
-            "LastDeploymentConfig": self.strategy,
+            "LastDeploymentConfig": self.shown_strategy,
         }
         return self.summary() | (self.pending or self.build).description() | pick(rest, *rest)

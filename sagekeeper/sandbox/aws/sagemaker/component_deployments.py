@@ -18,7 +18,8 @@ from sagekeeper.sandbox.aws.sagemaker.managed_scaling import ManagedScaling
 from sagekeeper.sandbox.aws.sagemaker.models import Models
 from sagekeeper.sandbox.aws.sagemaker.stages import Stage
 from sagekeeper.sandbox.aws.sagemaker.strategy_rules import check_rolling_copies
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
+from sagekeeper.sandbox.aws.server_defaults import filled
 from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
 _UNHEALTHY = "The container of the inference component did not pass the ping health check."
@@ -53,7 +54,8 @@ class ComponentDeployments:
         }
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["InferenceComponentName"], requested_tags(request)
+        name = request["InferenceComponentName"]
+        requested_tags(request)
         if self._components.records.current(name):
             raise taken("inference-component", name)
         endpoint = self._endpoints.find(request["EndpointName"], "InService")
@@ -63,10 +65,12 @@ class ComponentDeployments:
         if base is None and copies < 1:
             raise invalid("Inference components copy count an integer larger than 0")
         now, base_name = self._account.clock.epoch(), base.name if base else None
-        build = build_of(request, variant, base_name, self._models, now)
+        stored = self._account.filled(request, "CreateInferenceComponent")
+        build = build_of(request, variant, base_name, self._models, now).stored_as(stored)
         component = Component(name, endpoint.name, variant.name, base_name, build, copies, now, now)
+        component.server_defaults = list(self._account.faults.server_defaults)
         self._components.records.put(name, component)
-        self._tags.put(component.arn, tags)
+        self._tags.put(component.arn, take_tags(stored))
         return self._start(component, "CREATE_IN_PROGRESS")
 
     def _base(self, request: Json, endpoint: Endpoint) -> Component | None:
@@ -102,7 +106,10 @@ class ComponentDeployments:
         for check in self._components.update_checks:
             check(component)
         self._components.records.will_change(component.name)
-        component.pending, component.desired_copies, component.strategy = build, copies, strategy
+        defaults = component.server_defaults + self._account.faults.server_defaults
+        stored = filled(request, defaults, "CreateInferenceComponent", "UpdateInferenceComponent")
+        component.pending, component.desired_copies = build.stored_as(stored), copies
+        component.strategy, component.shown_strategy = strategy, stored.get("DeploymentConfig")
         return self._start(component, "UPDATE_IN_PROGRESS")
 
     def _resize(self, component: Component, copies: int) -> Json:

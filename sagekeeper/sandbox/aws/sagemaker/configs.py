@@ -13,7 +13,7 @@ from sagekeeper.sandbox.aws.sagemaker.conventions import (
     taken,
 )
 from sagekeeper.sandbox.aws.sagemaker.models import Models
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import Json, Operations
 
 _SERVERLESS_VOLUME_GB = 5
@@ -42,11 +42,13 @@ class Configs:
         return [self._models.find(name) for variant in variants_of(config) for name in model_names(variant)]
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["EndpointConfigName"], requested_tags(request)
+        name = request["EndpointConfigName"]
+        requested_tags(request)
         if self._records.current(name):
             raise taken("endpoint-config", name)
         check_config(request, self.models_of(request))
-        request.pop("Tags", None)
+        request = self._account.filled(request, "CreateEndpointConfig")
+        tags = take_tags(request)
         _fill_defaults(request)
         config_arn = resource_arn("endpoint-config", name)
         config = request | {"EndpointConfigArn": config_arn, "CreationTime": self._account.clock.epoch()}
@@ -87,4 +89,4 @@ def _fill_defaults(config: Json) -> None:
     for variant in variants_of(config):
         variant["InitialVariantWeight"] = float32(variant.get("InitialVariantWeight", 1))
         if "ServerlessConfig" in variant:
-            variant["VolumeSizeInGB"] = _SERVERLESS_VOLUME_GB
+            variant.setdefault("VolumeSizeInGB", _SERVERLESS_VOLUME_GB)

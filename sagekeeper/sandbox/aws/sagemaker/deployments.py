@@ -14,7 +14,7 @@ from sagekeeper.sandbox.aws.sagemaker.guardrails import GuardedUpdate
 from sagekeeper.sandbox.aws.sagemaker.models import Models
 from sagekeeper.sandbox.aws.sagemaker.stages import batch_size
 from sagekeeper.sandbox.aws.sagemaker.strategy_rules import check_guardrails, check_strategy, chosen_strategy
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.sagemaker.update_rules import check_conversion, retain
 from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
@@ -50,7 +50,8 @@ class Deployments:
         self.operations: Operations = {"CreateEndpoint": self._create, "UpdateEndpoint": self._update}
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["EndpointName"], requested_tags(request)
+        name = request["EndpointName"]
+        requested_tags(request)
         if self._endpoints.records.current(name):
             raise taken("endpoint", name)
         fleet = self._load(request["EndpointConfigName"])
@@ -60,7 +61,9 @@ class Deployments:
         now = self._account.clock.epoch()
         endpoint = Endpoint(name, fleet.config_name, "Creating", now, now)
         self._endpoints.records.put(name, endpoint)
-        self._tags.put(endpoint.arn, tags)
+        stored = self._account.filled(request, "CreateEndpoint")
+        self._tags.put(endpoint.arn, take_tags(stored))
+        endpoint.shown_strategy = stored.get("DeploymentConfig") or None
         return self._start(endpoint, "Creating", fleet, strategy)
 
     def _update(self, request: Json) -> Json:
@@ -79,6 +82,9 @@ class Deployments:
             check(endpoint, new)
         self._endpoints.check_quota(_extra_instances(old, new, strategy))
         self._endpoints.records.will_change(endpoint.name)
+        if not request.get("RetainDeploymentConfig"):
+            stored = self._account.filled(request, "CreateEndpoint", "UpdateEndpoint")
+            endpoint.shown_strategy = stored.get("DeploymentConfig") or None
         return self._start(endpoint, "Updating", new, strategy)
 
     def _load(self, config_name: str) -> Fleet:

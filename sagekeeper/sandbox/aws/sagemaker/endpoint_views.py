@@ -30,7 +30,7 @@ def description(endpoint: Endpoint) -> Json:
     described = summary(endpoint) | {
         "EndpointConfigName": endpoint.config_name,
         "FailureReason": endpoint.failure,
-        "LastDeploymentConfig": endpoint.strategy,
+        "LastDeploymentConfig": endpoint.shown_strategy,
     }
     if fleet := endpoint.fleet:
         described |= pick(fleet.config, *_FROM_CONFIG) | {
@@ -78,5 +78,5 @@ def _pending(fleet: Fleet, endpoint: Endpoint) -> Json:
 def _capture(config: Json | None, endpoint: Endpoint) -> Json | None:
     return config and pick(config, "EnableCapture", "DestinationS3Uri", "KmsKeyId") | {
         "CaptureStatus": "Started" if config["EnableCapture"] and not endpoint.capture_stopped else "Stopped",
-        "CurrentSamplingPercentage": config["InitialSamplingPercentage"],
+        "CurrentSamplingPercentage": config.get("InitialSamplingPercentage"),
     }

@@ -132,6 +132,8 @@ class Endpoint:
     """The part of a new fleet that a failed rollback left serving."""
     failure: str | None = None
     strategy: Json | None = None
+    shown_strategy: Json | None = None
+    """The strategy with what AWS filled in, which changes nothing of how the update goes."""
     moves: int = 0
     """Counts changes of status, so that a timer can tell that it has been overtaken."""
     invocations: int = 0

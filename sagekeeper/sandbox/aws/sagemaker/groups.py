@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sagekeeper.sandbox.aws.account import Account, arn
 from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import listing, resource_arn
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations, invalid
 
 
@@ -61,11 +61,13 @@ class Groups:
         return group
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["ModelPackageGroupName"], requested_tags(request)
+        name = request["ModelPackageGroupName"]
+        requested_tags(request)
         group_arn = resource_arn("model-package-group", name)
         if self._records.current(name):
             raise invalid(f"Model Package Group already exists: {group_arn}")
-        request.pop("Tags", None)
+        request = self._account.filled(request, "CreateModelPackageGroup")
+        tags = take_tags(request)
         self._add(group_arn, request)
         self._tags.put(group_arn, tags)
         return {"ModelPackageGroupArn": group_arn}

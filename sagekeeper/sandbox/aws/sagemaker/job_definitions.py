@@ -8,7 +8,7 @@ from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import listing, missing, resource_arn
 from sagekeeper.sandbox.aws.sagemaker.endpoints import Endpoints
 from sagekeeper.sandbox.aws.sagemaker.monitoring_rules import endpoint_read_by
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations
 
 KINDS = ("DataQuality", "ModelQuality", "ModelBias", "ModelExplainability")
@@ -43,13 +43,15 @@ class JobDefinitions:
         return definition
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["JobDefinitionName"], requested_tags(request)
+        name = request["JobDefinitionName"]
+        requested_tags(request)
         if self.records.current(name):
             raise AwsError("ResourceInUse", f"The {self._kind} job definition {name} already exists.")
         endpoint = self.endpoint_of(request)
         if endpoint and self._endpoints.records.usable(endpoint) is None:
             raise missing("endpoint", endpoint)
-        request.pop("Tags", None)
+        request = self._account.filled(request, f"Create{self._kind}JobDefinition")
+        tags = take_tags(request)
         words = re.sub("(?<=.)(?=[A-Z])", "-", self._kind).lower()
         definition_arn = resource_arn(f"{words}-job-definition", name)
         added = {"JobDefinitionArn": definition_arn, "CreationTime": self._account.clock.epoch()}

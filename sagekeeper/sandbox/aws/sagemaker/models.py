@@ -6,7 +6,7 @@ from sagekeeper.sandbox.aws.account import Account
 from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import announce, listing, missing, pick, resource_arn, taken
 from sagekeeper.sandbox.aws.sagemaker.packages import Packages
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
 
@@ -69,7 +69,8 @@ class Models:
         ]
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["ModelName"], requested_tags(request)
+        name = request["ModelName"]
+        requested_tags(request)
         if self._records.current(name):
             raise taken("model", name)
         if ("PrimaryContainer" in request) == bool(request.get("Containers")):
@@ -81,7 +82,8 @@ class Models:
                 raise invalid("A container takes ModelDataUrl or ModelDataSource, not both.")
         if len(self._resolve(request)) > 1 and "PrimaryContainer" in request:
             raise invalid("A package with several containers must be given in Containers.")
-        request.pop("Tags", None)
+        request = self._account.filled(request, "CreateModel")
+        tags = take_tags(request)
         model_arn = resource_arn("model", name)
         model = request | {"ModelArn": model_arn, "CreationTime": self._account.clock.epoch()}
         self._records.put(name, model)

@@ -14,7 +14,7 @@ from sagekeeper.sandbox.aws.sagemaker.monitoring_rules import (
     endpoint_read_by,
 )
 from sagekeeper.sandbox.aws.sagemaker.monitoring_schedule import MonitoringSchedule
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations, invalid
 
 PENDING_SECONDS = 60
@@ -56,13 +56,15 @@ class MonitoringSchedules:
             announce(self._account, "Monitoring Schedule", schedule.arn, detail)
 
     def _create(self, request: Json) -> Json:
-        name, tags = request["MonitoringScheduleName"], requested_tags(request)
+        name = request["MonitoringScheduleName"]
+        requested_tags(request)
         if self.records.current(name):
             raise AwsError("ResourceInUse", f"The monitoring schedule {name} already exists.")
-        config, now = request["MonitoringScheduleConfig"], self._account.clock.epoch()
-        schedule = MonitoringSchedule(name, config, self._checked_endpoint(config), now, now)
+        endpoint_name = self._checked_endpoint(request["MonitoringScheduleConfig"])
+        stored, now = self._account.filled(request, "CreateMonitoringSchedule"), self._account.clock.epoch()
+        schedule = MonitoringSchedule(name, stored["MonitoringScheduleConfig"], endpoint_name, now, now)
         self.records.put(name, schedule)
-        self._tags.put(schedule.arn, tags)
+        self._tags.put(schedule.arn, take_tags(stored))
         self._pend(schedule, schedule.running_status)
         return {"MonitoringScheduleArn": schedule.arn}
 
@@ -85,7 +87,8 @@ class MonitoringSchedules:
         endpoint_name = self._checked_endpoint(config)
         stopped = schedule.own_status == "Stopped"
         self.records.will_change(schedule.name)
-        schedule.config, schedule.endpoint_name = config, endpoint_name
+        stored = self._account.filled(request, "CreateMonitoringSchedule", "UpdateMonitoringSchedule")
+        schedule.config, schedule.endpoint_name = stored["MonitoringScheduleConfig"], endpoint_name
         self._pend(schedule, "Stopped" if stopped else schedule.running_status)
         return {"MonitoringScheduleArn": schedule.arn}
 

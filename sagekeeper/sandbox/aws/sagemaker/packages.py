@@ -6,7 +6,7 @@ from sagekeeper.sandbox.aws.account import Account
 from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import announce, listing, pick, resource_arn
 from sagekeeper.sandbox.aws.sagemaker.groups import Groups, denied, is_foreign, record_key
-from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags
+from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
 _SUMMARY = (
@@ -89,7 +89,8 @@ class Packages:
         name = record_key(package_arn)
         if self._records.current(name):
             raise invalid(f"Model Package already exists: {package_arn}")
-        request.pop("Tags", None)
+        request = self._account.filled(request, "CreateModelPackage")
+        tags = take_tags(request)
         package = {"CertifyForMarketplace": False} | request
         package |= {
             "ModelPackageArn": package_arn,

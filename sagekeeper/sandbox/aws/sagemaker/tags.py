@@ -53,11 +53,20 @@ class Tags:
 
 
 def requested_tags(request: Json) -> dict[str, str]:
-    tags = {tag["Key"]: tag["Value"] for tag in request.get("Tags", [])}
+    tags = _as_map(request.get("Tags", []))
     if len(tags) < len(request.get("Tags", [])):
         raise invalid("Tag keys must be unique.")
     refuse_reserved(list(tags))
     return tags
+
+
+def take_tags(stored: Json) -> dict[str, str]:
+    """Takes the tags out of what is about to be stored, since they are kept apart."""
+    return _as_map(stored.pop("Tags", []))
+
+
+def _as_map(tags: list[Json]) -> dict[str, str]:
+    return {tag["Key"]: tag["Value"] for tag in tags}
 
 
 def _is_reserved(key: str) -> bool:
