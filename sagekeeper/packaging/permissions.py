@@ -12,7 +12,8 @@ _DEFINITIONS = {
     "ModelBiasJobDefinition": "model-bias-job-definition",
     "ModelExplainabilityJobDefinition": "model-explainability-job-definition",
 }
-_DISPOSABLE = {"EndpointConfig": "endpoint-config", "Model": "model", **_DEFINITIONS}
+_CONFIGS_AND_MODELS = {"EndpointConfig": "endpoint-config", "Model": "model"}
+_DISPOSABLE = _CONFIGS_AND_MODELS | _DEFINITIONS
 _KINDS = {
     "Endpoint": "endpoint",
     "InferenceComponent": "inference-component",
@@ -56,6 +57,11 @@ def function_policies() -> dict[str, Json]:
     }
     logging = allow("logs", ["CreateLogStream", "PutLogEvents"], arn_of("Logs"))
     return {name: document([logging, *own]) for name, own in statements.items()}
+
+
+def job_definitions_by_prefix() -> Json:
+    """The rest of the background worker's grant for `CleanupPrefixes`, for which its role has no room."""
+    return document([_by_prefix(_DEFINITIONS)])
 
 
 def scan_policy() -> Json:
@@ -149,19 +155,20 @@ def _rollouts() -> list[Json]:
 def _cleanup() -> list[Json]:
     deletions = [f"Delete{noun}" for noun in _DISPOSABLE]
     ours = allow("sagemaker", deletions, _every(*_DISPOSABLE.values()), StringEquals=_OURS)
-    return [*only_if("MayCleanUp", ours), *only_if("MayCleanUpByPrefix", _by_prefix(deletions))]
+    return [*only_if("MayCleanUp", ours), *only_if("MayCleanUpByPrefix", _by_prefix(_CONFIGS_AND_MODELS))]
 
 
-def _by_prefix(deletions: list[str]) -> Json:
+def _by_prefix(kinds: dict[str, str]) -> Json:
     # CloudFormation cannot map over a list, so "a,b" is joined into "STEMa*,STEMb*" and split again.
     # A separator must be literal, which leaves the region to a condition.
-    stem = "arn:*:sagemaker:*:*:*/"
+    stems = [f"arn:*:sagemaker:*:*:{kind}/" for kind in kinds.values()]
     unspaced = {"Fn::Join": ["", {"Fn::Split": [" ", {"Ref": "CleanupPrefixes"}]}]}
-    joined = {"Fn::Join": [f"*,{stem}", {"Fn::Split": [",", unspaced]}]}
+    prefixes = {"Fn::Split": [",", unspaced]}
+    each_kind = [{"Fn::Join": ["", [stem, {"Fn::Join": [f"*,{stem}", prefixes]}, "*"]]} for stem in stems]
     return allow(
         "sagemaker",
-        deletions,
-        {"Fn::Split": [",", {"Fn::Join": ["", [stem, joined, "*"]]}]},
+        [f"Delete{noun}" for noun in kinds],
+        {"Fn::Split": [",", {"Fn::Join": [",", each_kind]}]},
         StringEquals={"aws:RequestedRegion": {"Ref": "AWS::Region"}},
         # No prefix reaches what another installation created.
         Null={_OWNER: "true"},

@@ -5,7 +5,7 @@ from copy import deepcopy
 from chalicelib.version import VERSION
 from sagekeeper.packaging.access import api_policies
 from sagekeeper.packaging.alarms import alarms
-from sagekeeper.packaging.permissions import function_policies
+from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.packaging.statements import Json, allow, arn_of, document
 
 _DEAD_EVENTS = "EventDeadLetters"
@@ -23,9 +23,20 @@ def complete(generated: Json, runtime: str) -> Json:
         function |= {"Role": arn_of(f"{logical}Role"), "Runtime": runtime}
         rules += [f"{logical}{event}" for event in _keep_failed_events(function)]
     resources[f"{_DEAD_EVENTS}Policy"] = _open_to_rules(rules)
+    resources["CleanupPrefixesPolicy"] = {
+        "Type": "AWS::IAM::ManagedPolicy",
+        "Condition": "MayCleanUpByPrefix",
+        "Properties": {
+            "Roles": [{"Ref": "BackgroundWorkerRole"}],
+            "PolicyDocument": job_definitions_by_prefix(),
+        },
+    }
+    api = resources["RestAPI"]["Properties"]
+    # A change of endpoint type takes effect when the API is deployed, which SAM does only for a changed body.
+    api["DefinitionBody"]["info"]["description"] = f"sagekeeper's API ({api['EndpointConfiguration']})"
     # Without this, SAM deploys a second stage, which the API's policies do not cover.
-    resources["RestAPI"]["Properties"]["OpenApiVersion"] = "2.0"
-    access = api_policies(resources["RestAPI"]["Properties"]["StageName"])
+    api["OpenApiVersion"] = "2.0"
+    access = api_policies(api["StageName"])
     resources |= access | alarms([name for name in resources if name.endswith("DeadLetters")])
     template["Description"] = template["Description"].replace("sagekeeper", f"sagekeeper {VERSION}", 1)
     template["Outputs"] = {

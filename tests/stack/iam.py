@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
-from sagekeeper.packaging.permissions import function_policies
+from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.hosting.stack import Stack
 
@@ -25,20 +25,12 @@ class Deployment(Stack):
 
     def resolve(self, value):
         match value:
-            case {"Ref": "AWS::NoValue"}:
-                return None
             case {"Ref": name} if self._declared.get(name, {}).get("Type") == "CommaDelimitedList":
                 return [part.strip() for part in self.parameters[name].split(",")]
             case {"Condition": str(name)}:
                 return self.resolve(self._template["Conditions"][name])
-            case {"Fn::If": [name, yes, no]}:
-                return self.resolve(yes if self.resolve({"Condition": name}) else no)
-            case {"Fn::Equals": [left, right]}:
-                return self.resolve(left) == self.resolve(right)
             case {"Fn::Not": [condition]}:
                 return not self.resolve(condition)
-            case {"Fn::And": conditions}:
-                return all(self.resolve(conditions))
             case {"Fn::Split": [separator, text]}:
                 return self.resolve(text).split(separator)
             case list():
@@ -58,8 +50,12 @@ class Need:
 
 @cache
 def roles(**parameters):
-    """Each function's policy in a stack with these parameters."""
-    return Deployment(**parameters).resolve(function_policies())
+    """All that each function is granted in a stack with these parameters."""
+    stack = Deployment(**parameters)
+    policies = stack.resolve(function_policies())
+    if stack.resolve({"Condition": "MayCleanUpByPrefix"}):
+        policies["background_worker"]["Statement"] += stack.resolve(job_definitions_by_prefix())["Statement"]
+    return policies
 
 
 def allows(policy, need):
@@ -79,13 +75,18 @@ def _applies(statement, need):
     assert statement.keys() <= {"Effect", "Action", "Resource", "Condition"}
     return (
         need.action in statement["Action"]
-        and any(_like(pattern, need.resource) for pattern in listed(statement["Resource"]))
+        and any(_covers(pattern, need.resource) for pattern in listed(statement["Resource"]))
         and all(
             _OPERATORS[operator](wanted, need.context.get(key))
             for operator, tests in statement.get("Condition", {}).items()
             for key, wanted in tests.items()
         )
     )
+
+
+def _covers(pattern, resource):
+    """IAM allows no wildcard in an ARN's resource type, so a pattern with one is taken to match nothing."""
+    return not re.match(r"(?:[^:]*:){5}[^/:]*\*[^/:]*/", pattern) and _like(pattern, resource)
 
 
 def _like(pattern, text):

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from sagekeeper.packaging.permissions import scan_policy
+from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix, scan_policy
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.aws.cloud import Call
 from tests.stack.audit import BESIDES, REFERENCE, Audit, details, is_write, unused_writes
-from tests.stack.iam import Need, actions, allows, listed, roles
+from tests.stack.iam import Deployment, Need, actions, allows, listed, roles
 from tests.world import ROLE
 
 KEY = "arn:aws:kms:us-east-1:123456789012:key/1234"
@@ -76,6 +76,27 @@ def test_clean_up_reaches_only_its_own_resources_and_the_prefixes():
 
 
 @pytest.mark.parametrize(
+    "noun",
+    [
+        "Model",
+        "EndpointConfig",
+        *(
+            f"{kind}JobDefinition"
+            for kind in ("DataQuality", "ModelQuality", "ModelBias", "ModelExplainability")
+        ),
+    ],
+)
+def test_each_prefix_is_granted_on_each_kind_by_its_own_name(noun):
+    [kind] = details(f"sagemaker:Delete{noun}")["resourceTypes"]
+    grant = {"AllowCleanup": "true", **LISTS}
+    for name in ("tmp-a", "scratch-a"):
+        assert who_may_delete(noun, f"{kind['name']}/{name}", **grant) == {"background_worker"}
+    assert who_may_delete(noun, f"{kind['name']}/kept", **grant) == set()
+    assert who_may_delete(noun, f"{kind['name']}/tmp-a", "another-stack", **grant) == set()
+    assert who_may_delete(noun, f"{kind['name']}/tmp-a", **LISTS) == set()
+
+
+@pytest.mark.parametrize(
     ("action", "resource", "key"),
     [("iam:PassRole", ROLE, "iam:PassedToService"), ("kms:CreateGrant", KEY, "kms:ViaService")],
 )
@@ -108,14 +129,23 @@ def test_every_action_is_given_on_resources_that_iam_checks_it_against():
                     form = REFERENCE.resources.get_resource_type_details(service, kind)["arn"]
                     stem = form.split(":", 5)[5].partition("$")[0]
                     assert any(
-                        arn.split(":", 5)[5].startswith((stem, "*/")) for arn in listed(statement["Resource"])
+                        arn.split(":", 5)[5].startswith(stem) for arn in listed(statement["Resource"])
                     ), action
 
 
-def test_each_policy_fits_in_a_role_with_room_for_longer_lists():
-    assert (
-        max(len(json.dumps(p, separators=(",", ":"))) for p in roles(**EVERYTHING).values()) < 10_240 - 2_000
-    )
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"CleanupPrefixes": ",".join(f"experiment-{n:02}-" for n in range(16))},
+        {"ExecutionRoleArns": ",".join(f"{ROLE}-of-team-{n:02}" for n in range(16))},
+    ],
+)
+def test_twenty_entries_in_the_lists_fit_within_iams_limits(lists):
+    def size(policy):
+        return len(json.dumps(Deployment(**EVERYTHING | lists).resolve(policy), separators=(",", ":")))
+
+    assert max(map(size, function_policies().values())) <= 10_240
+    assert size(job_definitions_by_prefix()) <= 6_144
 
 
 def test_the_audit_refuses_a_wrong_function_resource_or_role():

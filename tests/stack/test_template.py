@@ -9,9 +9,11 @@ from chalicelib.api.routes import ROUTES
 from chalicelib.service.metrics import Metric
 from chalicelib.store.leases import LEASE_SECONDS
 from sagekeeper.packaging.build import generate
-from sagekeeper.packaging.permissions import function_policies
+from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.packaging.template import functions
 from sagekeeper.project import project_root
+from sagekeeper.sandbox.hosting import stack
+from tests.stack.iam import Deployment
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +62,9 @@ def test_every_route_is_behind_iam(template):
     assert api["securityDefinitions"]["sigv4"]["x-amazon-apigateway-authtype"] == "awsSigv4"
 
 
-def test_the_table_is_encrypted_recoverable_and_outlives_the_stack(template):
+def test_the_table_is_encrypted_recoverable_and_outlives_a_stack_that_was_ever_created(template):
     table = template["Resources"]["Table"]
-    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("Retain", "Retain")
+    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("RetainExceptOnCreate", "Retain")
     assert table["Properties"]["SSESpecification"]["SSEEnabled"]
     assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
 
@@ -77,10 +79,51 @@ def test_each_worker_has_a_bounded_queue_that_fits_the_lease(template):
         assert function["Timeout"] < LEASE_SECONDS < queue["VisibilityTimeout"]
         assert target(queue["RedrivePolicy"]["deadLetterTargetArn"]) in queues
         assert source["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
-        assert (source["ScalingConfig"]["MaximumConcurrency"] >= 2, function["RecursiveLoop"]) == (
-            True,
-            "Allow",
-        )
+        assert source["ScalingConfig"]["MaximumConcurrency"] >= 2
+
+
+@pytest.mark.parametrize(
+    ("partition", "choice", "setting"),
+    [
+        ("aws", "auto", "Allow"),
+        ("aws-cn", "auto", "Allow"),
+        ("aws-eusc", "auto", "Allow"),
+        ("aws-us-gov", "auto", None),
+        ("aws-iso", "auto", None),
+        ("aws-us-gov", "true", "Allow"),
+        ("aws", "false", None),
+    ],
+)
+def test_the_workers_are_exempt_from_loop_detection_where_it_exists(
+    template, monkeypatch, partition, choice, setting
+):
+    monkeypatch.setitem(stack._PSEUDO, "AWS::Partition", partition)
+    deployment = Deployment(RegionHasLoopDetection=choice)
+    assert [deployment.resolve(one["RecursiveLoop"]) for one, _ in events(template, "SQS")] == [setting] * 2
+
+
+def test_the_api_is_regional_and_keeps_what_its_url_is_made_of(template):
+    api = template["Resources"]["RestAPI"]["Properties"]
+    assert (api["EndpointConfiguration"], api["StageName"]) == ("REGIONAL", "api")
+    assert "REGIONAL" in json.dumps(api["DefinitionBody"]), "or an upgrade would not deploy the API again"
+    assert template["Outputs"]["EndpointURL"]["Value"] == {
+        "Fn::Sub": "https://${RestAPI}.execute-api.${AWS::Region}.${AWS::URLSuffix}/api/"
+    }
+
+
+def test_no_arn_or_url_names_a_partition_or_region(template):
+    text = json.dumps(template)
+    assert set(re.findall(r'arn:(\$\{.*?\}|[^:"]*):', text)) == {"${AWS::Partition}", "*", "[a-z-]+"}
+    assert re.findall(r'https://[^"]*amazonaws|\b[a-z]{2}-[a-z]+-\d\b', text) == []
+
+
+def test_the_grant_that_has_no_room_in_the_background_workers_role_is_attached_to_it(template):
+    policy = template["Resources"]["CleanupPrefixesPolicy"]
+    assert policy["Condition"] == "MayCleanUpByPrefix"
+    assert policy["Properties"] == {
+        "Roles": [{"Ref": target(functions(template)["BackgroundWorker"]["Role"])}],
+        "PolicyDocument": job_definitions_by_prefix(),
+    }
 
 
 def test_each_rule_retries_and_may_write_to_its_dead_letter_queue(template):

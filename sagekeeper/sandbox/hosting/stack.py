@@ -79,7 +79,7 @@ class Stack:
             name,
             int(self.resolve(merged.get("Timeout", settings.get("lambda_timeout", _CHALICE_TIMEOUT)))),
             int(settings.get("lambda_memory_size", 128)),
-            merged.get("RecursiveLoop") == "Allow",
+            self.resolve(merged.get("RecursiveLoop")) == "Allow",
         )
 
     def queue_mapping(self, function: str) -> Json:
@@ -90,8 +90,18 @@ class Stack:
 
     def resolve(self, value: Any) -> Any:
         match value:
+            case {"Ref": "AWS::NoValue"}:
+                return None
             case {"Ref": str(name)}:
                 return self._lookup(name)
+            case {"Fn::If": [name, yes, no]}:
+                return self.resolve(yes if self.resolve(self._template["Conditions"][name]) else no)
+            case {"Fn::Equals": [left, right]}:
+                return self.resolve(left) == self.resolve(right)
+            case {"Fn::And": conditions}:
+                return all(self.resolve(conditions))
+            case {"Fn::Or": conditions}:
+                return any(self.resolve(conditions))
             case {"Fn::GetAtt": target}:
                 return self._lookup(target if isinstance(target, str) else ".".join(target))
             case {"Fn::Sub": str(text)}:
