@@ -3,6 +3,9 @@
 Event handlers stay in this file because Lambda loads a blueprint's handler without it.
 """
 
+import os
+import sys
+from itertools import pairwise
 from typing import Any
 
 from chalice.app import Chalice, CloudWatchEvent, Cron, Rate, SQSEvent
@@ -11,6 +14,20 @@ from chalicelib import wiring
 from chalicelib.api.routes import ROUTES
 from chalicelib.service import events, worker
 from chalicelib.service.messages import Job
+
+_INSTEAD = {
+    "deploy": "`chalice deploy` cannot make the table, queues and roles, so run `sagekeeper package build` "
+    "and then the command that it prints.",
+    "local": "`chalice local` has no table, queues or workers, so run `sagekeeper sandbox` instead.",
+}
+
+# Chalice has no hook for its commands, but both load this file before they do anything.
+if os.environ.get("AWS_CHALICE_CLI_MODE"):
+    words = (word for before, word in pairwise(sys.argv) if before != "--project-dir" and word[:1] != "-")
+    if advice := _INSTEAD.get(next(words, "")):
+        print(advice, file=sys.stderr, flush=True)
+        # `chalice local` loads it in a thread, where sys.exit would leave the process waiting for ever.
+        os._exit(1)
 
 # Chalice's own log handler would print each Powertools line a second time.
 app = Chalice(app_name="sagekeeper", configure_logs=False)
