@@ -141,8 +141,13 @@ def _declaration() -> Json:
     schema = _schema(declaration_shape())
     for name, field in schema["properties"].items():
         if field["type"] in ("object", "array"):
-            schema["properties"][name] = {"type": field["type"]}
+            schema["properties"][name] = _outline(field)
     return {"description": "`sagekeeper schema` prints the fields inside each block.", **schema}
+
+
+def _outline(schema: Json) -> Json:
+    """Generators of clients drop every route that uses an array with no `items`."""
+    return {"type": schema["type"], **({"items": _outline(schema["items"])} if "items" in schema else {})}
 
 
 def _described(description: str, schema: Json) -> Json:

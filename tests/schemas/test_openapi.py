@@ -27,6 +27,15 @@ def test_it_is_valid_and_describes_every_route():
     assert all(operation["summary"] for operation in OPERATIONS.values())
 
 
+def test_every_array_says_what_it_holds():
+    """Or openapi-python-client leaves out the routes that use it."""
+    nodes = []
+    json.loads(json.dumps(openapi()), object_hook=lambda node: nodes.append(node) or node)
+    arrays = [node for node in nodes if node.get("type") == "array"]
+    assert arrays
+    assert [node for node in arrays if "items" not in node] == []
+
+
 def faults(value, described):
     """The document leaves replies open to later fields. Today's must have none that it lacks."""
     if "$ref" in described:
