@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,15 +20,22 @@ from botocore.exceptions import (
     EndpointConnectionError,
     NoCredentialsError,
     NoRegionError,
+    ProxyConnectionError,
+    ReadTimeoutError,
+    SSLError,
 )
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
 
-from sagekeeper.cli.api import Transport
+from sagekeeper.cli.api import Transport, in_doubt
 from sagekeeper.cli.outcome import Failure
+
+# Longer than API Gateway's 29 seconds, so that its own answer comes first.
+TIMEOUT_SECONDS = 35
 
 _NO_CREDENTIALS = "No AWS credentials were found. Sign in, or give --profile."
 _NO_REGION = "No AWS region is set. Give --region, or set AWS_REGION."
+_BUNDLE = "AWS_CA_BUNDLE, or the profile's ca_bundle,"
 _REGION = re.compile(r"[a-z]+(-[a-z]+)+-[0-9]+")
 _NOT_ACCEPTED = ("ExpiredToken", "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClient")
 
@@ -44,6 +52,8 @@ def plain_errors() -> Iterator[None]:
         where = urlsplit(error.kwargs["endpoint_url"]).netloc
         message = f"AWS could not be reached at {where}; check the region's name and your network."
         raise Failure(message, code="unreachable") from None
+    except SSLError as error:
+        raise _untrusted(error) or Failure(str(error)) from None
     except ClientError as error:
         if (code := error.response.get("Error", {}).get("Code", "")).startswith(_NOT_ACCEPTED):
             # A region that the account has not turned on answers as if the credentials were wrong.
@@ -105,7 +115,12 @@ def connect(url: str | None, stack: str, profile: str | None, region: str | None
         credentials = session.get_credentials()
     if not local and not (credentials and signing_region):
         raise Failure(_NO_REGION if credentials else _NO_CREDENTIALS)
-    http = URLLib3Session(timeout=35, proxies={} if local else get_environ_proxies(base))
+    verify = _ca_bundle(session) if urlsplit(base).scheme == "https" else True
+    http = URLLib3Session(
+        verify=verify,  # type: ignore[arg-type]  # It takes a path too, which its stubs do not know.
+        timeout=TIMEOUT_SECONDS,
+        proxies={} if local else get_environ_proxies(base),
+    )
 
     def send(method: str, path: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
         request = AWSRequest(method=method, url=base + path, data=body, headers=headers)
@@ -116,11 +131,42 @@ def connect(url: str | None, stack: str, profile: str | None, region: str | None
                 )
         try:
             response = http.send(request.prepare())
-        except BotoCoreError:
+        except (EndpointConnectionError, ConnectTimeoutError, ProxyConnectionError):
             raise Failure(f"The API at {base} could not be reached.", code="unreachable") from None
+        except BotoCoreError as error:
+            late = isinstance(error, ReadTimeoutError)
+            what = f"did not answer in {TIMEOUT_SECONDS} seconds" if late else "gave no whole answer"
+            lost = Failure(f"The API at {base} {what}.", code="unreachable")
+            raise _untrusted(error) or in_doubt(lost, method, path, body) from None
         return response.status_code, response.content
 
     return send
+
+
+def _ca_bundle(session: boto3.Session) -> str | bool:
+    """The certificates that botocore's own clients trust."""
+    with plain_errors():
+        bundle: str | None = session._session.get_config_variable("ca_bundle")
+    if not (bundle := bundle or os.environ.get("REQUESTS_CA_BUNDLE")):
+        return True
+    try:
+        ssl.create_default_context(cafile=bundle)
+    except OSError as error:
+        why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise Failure(f"The CA bundle {bundle} cannot be used: {why}. Set {_BUNDLE} to a PEM file.") from None
+    return bundle
+
+
+def _untrusted(error: BotoCoreError) -> Failure | None:
+    """A certificate is checked before anything is sent."""
+    if not (isinstance(error, SSLError) and "certificate verify failed" in str(error)):
+        return None
+    where = urlsplit(error.kwargs["endpoint_url"]).netloc
+    return Failure(
+        f"The certificate of {where} is not trusted, so nothing was sent. "
+        f"Behind a proxy that inspects TLS, set {_BUNDLE} to its authority's PEM file.",
+        code="unreachable",
+    )
 
 
 def _host(url: str) -> str:
