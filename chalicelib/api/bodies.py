@@ -18,17 +18,22 @@ from chalicelib.service.settings import Settings
 
 _BOOLEAN = Shape("boolean")
 _REVISION = Shape("string", min=1, max=64)
-_TERMS = Shape(
+TERMS = Shape(
     "structure",
-    members={"reason": Shape("string", max=1000), "expected_revision": _REVISION, "dry_run": _BOOLEAN},
+    members={
+        "reason": Shape("string", max=1000),
+        "expected_revision": _REVISION,
+        "expected_target": _REVISION,
+        "dry_run": _BOOLEAN,
+    },
 )
 
-REASON = Shape("structure", members={"reason": _TERMS.members["reason"]})
+REASON = Shape("structure", members={"reason": TERMS.members["reason"]})
 MUTE = REASON.plus(until=Shape("timestamp"), seconds=Shape("integer", min=1, max=366 * 24 * 3600))
 FREEZE = MUTE.plus(reason=Shape("string", min=1, max=1000)).requiring("reason")
-RESUME = _TERMS
-ROLLBACK = _TERMS.plus(revision=_REVISION)
-ROLLOUT = _TERMS.plus(
+RESUME = TERMS
+ROLLBACK = TERMS.plus(revision=_REVISION, weights_only=_BOOLEAN)
+ROLLOUT = TERMS.plus(
     models=Shape("map", key=NAME, min=1),
     weights=Shape("map", key=NAME, item=Shape("float", min=0), min=1),
     retry=_BOOLEAN,

@@ -95,7 +95,7 @@ class Call:
                 "request",
                 [Fault(path="Idempotency-Key", message=f"must have 1 to {LONGEST_KEY} characters")],
             )
-        given = {name: body[name] for name in ("reason", "expected_revision", "dry_run") if name in body}
+        given = {name: body[name] for name in bodies.TERMS.members if name in body}
         return Terms(actor=self.actor, key=key, request=digest([self.request.path, body], 32), **given)
 
 

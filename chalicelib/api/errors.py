@@ -8,6 +8,7 @@ from chalicelib.api.replies import Error, ErrorReply
 from chalicelib.aws.errors import AwsError
 from chalicelib.domain.errors import Conflict, Fault, Invalid, NotFound, Rejected, TooLarge
 from chalicelib.service.context import log
+from chalicelib.store.documents import LostDocument
 from chalicelib.store.states import Outdated
 from chalicelib.store.table import NewerFormat
 
@@ -20,6 +21,8 @@ def error_response(error: Exception) -> Response:
             return _response(_STATUS[type(error)], error.code, error.message, error.faults)
         case NewerFormat():
             return _response(409, "newer_format", str(error))
+        case LostDocument():
+            return _response(500, "lost_document", str(error))
         case AwsError():
             return _response(
                 503, "aws_unavailable", f"AWS could not be read, so nothing was changed. {error}"

@@ -7,11 +7,14 @@ from typing import Generic, Self, TypeVar
 from pydantic import Field
 
 from chalicelib.domain.cleanup import Survey
+from chalicelib.domain.dials import WEIGHT, takes_weights
 from chalicelib.domain.errors import Fault
 from chalicelib.domain.gates import Freeze, in_force
+from chalicelib.domain.good_revisions import Earlier
 from chalicelib.domain.history import Entry
+from chalicelib.domain.normal import VARIANT_LISTS
 from chalicelib.domain.rollout import Ask, Rollout
-from chalicelib.domain.state import GoodRevision, State
+from chalicelib.domain.state import State
 from chalicelib.domain.status import Status
 from chalicelib.domain.summary import Summary
 from chalicelib.domain.values import Value
@@ -43,8 +46,11 @@ class RevisionReply(Value):
     since: datetime
     rollout: str | None
     models: dict[str, str]
+    weights: dict[str, float]
+    shadow_weights: dict[str, float]
     serving: bool
     blocked: bool
+    readable: bool
 
 
 class FreezeReply(Value):
@@ -127,9 +133,21 @@ def rollout(of: Rollout, endpoint: str) -> RolloutReply:
     return RolloutReply(**dict(of), endpoint=endpoint)
 
 
-def revision(of: GoodRevision, state: State, blocked: bool) -> RevisionReply:
-    serving = state.applied is not None and state.applied.id == of.id
-    return RevisionReply(**dict(of), serving=serving, blocked=blocked)
+def revision(of: Earlier, state: State) -> RevisionReply:
+    good, content = of
+    config = content.config if content and takes_weights(content.config) else {}
+    live, shadows = (
+        {variant["VariantName"]: variant[WEIGHT] for variant in config.get(field, ())}
+        for field in VARIANT_LISTS
+    )
+    return RevisionReply(
+        **good.model_dump(include={"id", "since", "rollout", "models"}),
+        weights=live,
+        shadow_weights=shadows,
+        serving=state.applied is not None and state.applied.id == good.id,
+        blocked=content is not None and any(block.covers(content) for block in state.blocks),
+        readable=content is not None,
+    )
 
 
 def survey(of: Survey, start: int, limit: int) -> SurveyPage:

@@ -11,6 +11,7 @@ from chalicelib.api.routing import ROUTES, route
 from chalicelib.domain.errors import Conflict, NotFound
 from chalicelib.domain.gates import CLEANUP_NOT_GRANTED
 from chalicelib.domain.preview import Preview
+from chalicelib.domain.requests.rolling_back import WayBack
 from chalicelib.domain.requests.wishes import Wish
 from chalicelib.domain.schema import NAME_PATTERN
 from chalicelib.domain.state import State
@@ -100,7 +101,7 @@ def start_rollout(call: Call, name: str) -> Preview | Response:
 def roll_back(call: Call, name: str) -> Preview | Response:
     """Go back to a good revision, and pin it. A dry run answers 200 and the plan."""
     body = bodies.checked(call.body, bodies.ROLLBACK)
-    return _accepted(requests.roll_back(call.service, name, body.get("revision"), call.terms(body)))
+    return _accepted(requests.roll_back(call.service, name, WayBack.model_validate(body), call.terms(body)))
 
 
 @route("POST", "/endpoints/{name}/resume", {200: replies.StatusReply | Preview}, body=bodies.RESUME)
@@ -199,10 +200,8 @@ def unmute(call: Call, name: str) -> replies.StatusReply:
 def list_revisions(call: Call, name: str) -> replies.RevisionPage:
     """List the revisions that can be rolled back to, newest first."""
     state, start = _recorded(call, name), call.position(0)
-    end, items = start + call.limit, []
-    for good in state.good[start:end]:
-        revision = call.service.states.revision(name, good.document)
-        items.append(replies.revision(good, state, any(block.covers(revision) for block in state.blocks)))
+    end = start + call.limit
+    items = [replies.revision(one, state) for one in call.service.states.good_revisions(state)[start:end]]
     return replies.RevisionPage.of(items, end < len(state.good) and end)
 
 

@@ -65,6 +65,7 @@ _BY_TEXT = {
     "Cannot create already existing": Meaning.EXISTS,
     "Cannot update in-progress": Meaning.BUSY,
     "_IN_PROGRESS": Meaning.BUSY,
+    "The status should be in 'InService'": Meaning.BUSY,
     "in status Pending": Meaning.BUSY,
     "in-progress executions": Meaning.BUSY,
     "must be deregistered as scalable targets": Meaning.MUST_DETACH,

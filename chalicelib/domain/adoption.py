@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chalicelib.domain.content import Content
-from chalicelib.domain.dials import WEIGHT, capacities, turned
+from chalicelib.domain.dials import WEIGHT, capacities, takes_weights, turned
 from chalicelib.domain.drifts.endpoint import stale
 from chalicelib.domain.normal import COMPONENTS, tidy, variants
 from chalicelib.domain.packages import package_of
@@ -32,6 +32,9 @@ _SECRET_VALUE = re.compile(
     r"^(hf_|gh[pousr]_|sk-|xox[abp]-|AKIA|ASIA)[\w-]{12,}|^-----BEGIN|://[^/\s:]+:[^/\s@]+@"
 )
 _HARMLESS_VALUE = re.compile(r"[\d.]*|true|false|arn:.*|s3://.*|/.*", re.IGNORECASE)
+
+# Left out so that they do not follow the variant to another type. Any other size may be the owner's choice.
+_AWS_VOLUMES = {("ml.t2.medium", 4), ("ml.m4.xlarge", 16)}
 
 
 class Adoption(Value):
@@ -106,7 +109,10 @@ def _blocks(now: Situation, revision: Revision) -> Json:
     config = tidy(revision.config)
     if config.get("MetricsConfig", {}).get("EnableDetailedObservability"):
         del config["MetricsConfig"]["EnableDetailedObservability"]
-    if all(variant[WEIGHT] == 1 for _, variant in variants(config)):
+    for _, variant in variants(config):
+        if (variant.get("InstanceType"), variant.get("VolumeSizeInGB")) in _AWS_VOLUMES:
+            del variant["VolumeSizeInGB"]
+    if not takes_weights(config) or all(variant[WEIGHT] == 1 for _, variant in variants(config)):
         for _, variant in variants(config):
             del variant[WEIGHT]
     blocks = {

@@ -1,11 +1,12 @@
 """A config, or a component, with the models that it names, compared by what they hold and not by name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from chalicelib.domain.dials import without_dials
+from chalicelib.domain.dials import turned, weights, without_dials
 from chalicelib.domain.difference import Difference, differences, keeping_ignored
+from chalicelib.domain.filled import Filled, added, completed, includes
 from chalicelib.domain.normal import COMPONENTS, specifications, variants
 from chalicelib.domain.values import Json, Value
 
@@ -48,6 +49,36 @@ class Content(Value):
             if expected is not None and loaded is not None:
                 found += [d for d in differences(expected, loaded, f"Models.{name}") if d not in found]
         return found
+
+    def added_in(self, reply: "Content") -> Filled:
+        """The fields that only the reply has. A model's are under its slot, since its name may change."""
+        found = added(self.config, reply.config, self._root)
+        for slot in slots(self.config):
+            if (model := self.model_at(slot)) is not None:
+                found |= added(model, reply.model_at(slot), slot)
+        return found
+
+    def completed(self, reply: "Content | None", filled: Filled | None) -> "Content":
+        """This content as AWS would describe it."""
+        if not (reply and filled):
+            return self
+        models = dict(self.models)
+        for slot, name in slots(self.config).items():
+            models[name] = models.get(name) and completed(models[name], reply.model_at(slot), filled, slot)
+        return Content(config=completed(self.config, reply.config, filled, self._root), models=models)
+
+    def as_described(self, config: Json | None, models: Mapping[str, Json | None]) -> "Content":
+        """This content with each reply in place of its request, provided that it holds all that was sent."""
+
+        def reply_to(sent: Any, reply: Json | None) -> Any:
+            return reply if sent is not None and reply is not None and includes(reply, sent) else sent
+
+        # AWS is not sent every weight, and the live ones are what count.
+        config = config and turned(config, weights(self.config), {})
+        return Content(
+            config=reply_to(self.config, config),
+            models={name: reply_to(model, models.get(name)) for name, model in self.models.items()},
+        )
 
     def keeping_ignored(self, actual: "Content | None", patterns: Sequence[str]) -> "Content":
         """This content, but with what `actual` has at every ignored path."""

@@ -31,6 +31,17 @@ def weights(config: Json) -> dict[str, float]:
     return {variant["VariantName"]: variant[WEIGHT] for _, variant in variants(config)}
 
 
+def takes_weights(config: Json) -> bool:
+    """Requests to an endpoint of components name a component, so its variants' weights mean nothing."""
+    return any("ModelName" in variant for _, variant in variants(config))
+
+
+def traffic(config: Json, of: Weights) -> dict[str, float]:
+    """The share of the requests that each variant gets. A shadow's are copies, and count beyond the whole."""
+    total = sum(of.get(v["VariantName"], 0) for v in config.get("ProductionVariants", ())) or 1
+    return {name: weight / total for name, weight in of.items()}
+
+
 def shares(of: Weights) -> dict[str, float]:
     total = sum(of.values()) or 1
     return {name: weight / total for name, weight in of.items()}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from chalicelib.domain.normal import with_artifact_like
 from chalicelib.domain.packages import short_name
 from chalicelib.domain.secrets import HIDDEN, masked
 from chalicelib.domain.values import Value
@@ -64,8 +65,8 @@ def canonical(value: Any) -> Any:
 
 
 def differences(expected: Any, actual: Any, path: str) -> Iterator[Difference]:
-    if pairs := _pairs(expected, actual, path):
-        for _, child, left, right in pairs:
+    if parts := pairs(expected, actual, path):
+        for _, child, left, right in parts:
             yield from differences(left, right, child)
     elif not _same(expected, actual) and not (None in (expected, actual) and path.endswith(_SERVER_FILLED)):
         yield Difference(path=path, expected=_safe(expected, path), actual=_safe(actual, path))
@@ -86,19 +87,20 @@ def keeping_ignored(expected: Any, actual: Any, path: str, patterns: Sequence[st
         return expected
     if path and ignores(patterns, path):
         return actual
-    if not (pairs := _pairs(expected, actual, path)):
+    if not (parts := pairs(expected, actual, path)):
         return expected
-    merged = {key: keeping_ignored(left, right, child, patterns) for key, child, left, right in pairs}
+    merged = {key: keeping_ignored(left, right, child, patterns) for key, child, left, right in parts}
     kept = {key: value for key, value in merged.items() if value is not None}
     return list(kept.values()) if isinstance(expected, list) else kept or None
 
 
-def _pairs(expected: Any, actual: Any, path: str) -> list[tuple[Any, str, Any, Any]]:
+def pairs(expected: Any, actual: Any, path: str) -> list[tuple[Any, str, Any, Any]]:
     """The matching parts of two containers, or nothing if they can only be compared whole."""
     if f".{path}".endswith((".Environment", ".MetricsConfig")):
         # AWS may add or drop the whole block, so its absence is the same as its being empty.
         expected, actual = expected or {}, actual or {}
     if isinstance(expected, dict) and isinstance(actual, dict):
+        actual = with_artifact_like(actual, expected)
         return [(k, f"{path}.{k}" if path else k, expected.get(k), actual.get(k)) for k in expected | actual]
     if not (isinstance(expected, list) and isinstance(actual, list)):
         return []

@@ -4,7 +4,9 @@ A normal form is still a valid create request. Known output fields are removed r
 input fields picked, so that a field which AWS adds later is carried along.
 """
 
+import re
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 from chalicelib.domain.values import Json
@@ -15,7 +17,8 @@ VARIANT_LISTS = ("ProductionVariants", "ShadowProductionVariants")
 _MODEL_OUTPUT = {"ModelName", "ModelArn", "CreationTime", "DeploymentRecommendation", "ResponseMetadata"}
 _CONFIG_OUTPUT = {"EndpointConfigName", "EndpointConfigArn", "CreationTime", "ResponseMetadata"}
 
-_DEFAULTS: Json = {
+# Revision ids are hashes of the normal form, so this list is closed. Other defaults are learnt from replies.
+KNOWN_DEFAULTS: Json = {
     "EnableNetworkIsolation": False,
     "EnableSSMAccess": False,
     "Mode": "SingleModel",
@@ -42,6 +45,9 @@ _UNORDERED = {
     "StepAdjustments",
 }
 
+# The families with a "d" after their generation, and the accelerated ones that have local disks without it.
+_OWN_DISK = re.compile(r"ml\.([a-z]+\d[a-z]*d|g[5-9]|gr6|p[5-9]|trn|dl1)")
+
 
 def tidy(value: Any) -> Any:
     """A deep copy without empty values and server defaults, with unordered lists sorted."""
@@ -52,7 +58,7 @@ def tidy(value: Any) -> Any:
     result = {}
     for key, raw in value.items():
         item = dict(raw) if key in ("Environment", "Tags") and raw else tidy(raw)
-        if item not in (None, {}, []) and (key not in _DEFAULTS or item != _DEFAULTS[key]):
+        if item not in (None, {}, []) and (key not in KNOWN_DEFAULTS or item != KNOWN_DEFAULTS[key]):
             result[key] = sorted(item, key=_order) if key in _UNORDERED else item
     return result
 
@@ -63,8 +69,8 @@ def normal_model(body: Json) -> Json:
         model["PrimaryContainer"] = model.pop("Containers")[0]
     for container in containers(model):
         # Describe can give the artifact both ways, while create accepts only one.
-        if "ModelDataUrl" in container:
-            container.pop("ModelDataSource", None)
+        if container.keys() >= {"ModelDataUrl", "ModelDataSource"}:
+            del container["ModelDataSource" if _plain_url(container) else "ModelDataUrl"]
     return model
 
 
@@ -72,9 +78,12 @@ def normal_config(body: Json) -> Json:
     config: Json = tidy({key: value for key, value in body.items() if key not in _CONFIG_OUTPUT})
     for _, variant in variants(config):
         variant["InitialVariantWeight"] = rounded(variant.get("InitialVariantWeight", 1))
-        if "ServerlessConfig" in variant:
-            # Describe gives serverless variants a volume size, which create refuses.
+        # Create refuses a volume size here. Describe gives one on serverless, and a file that was adopted
+        # on one instance type keeps that type's when it is changed to another.
+        if "ServerlessConfig" in variant or has_own_disk(variant):
             variant.pop("VolumeSizeInGB", None)
+        if "ModelName" not in variant:
+            variant.pop("EnableSSMAccess", None)
     if "DataCaptureConfig" in config:
         config["DataCaptureConfig"].setdefault("EnableCapture", True)
     return config
@@ -87,6 +96,42 @@ def model_request(model: Json) -> Json:
     request = dict(model)
     request["Containers"] = [request.pop("PrimaryContainer")]
     return request
+
+
+def config_request(config: Json) -> Json:
+    """The CreateEndpointConfig fields. AWS refuses a weight on a variant that hosts components."""
+    request = deepcopy(config)
+    for _, variant in variants(request):
+        if "ModelName" not in variant:
+            variant.pop("InitialVariantWeight", None)
+    return request
+
+
+def has_own_disk(variant: Json) -> bool:
+    return bool(_OWN_DISK.match(str(variant.get("InstanceType"))))
+
+
+def with_artifact_like(container: Json, other: Json) -> Json:
+    """A tarball can be named by a URL or by a source. This names it as the other container does."""
+    fields = {"ModelDataUrl", "ModelDataSource"}
+    mine, theirs = container.keys() & fields, other.keys() & fields
+    if not mine or mine == theirs or _plain_url(other) is None or _plain_url(container) != _plain_url(other):
+        return container
+    return {k: v for k, v in container.items() if k not in fields} | {k: other[k] for k in theirs}
+
+
+def _plain_url(container: Json) -> str | None:
+    """The artifact's URL, unless its source says more than a URL can."""
+    url: str | None = container.get("ModelDataUrl")
+    source = container.get("ModelDataSource", {}).get("S3DataSource")
+    if source is None or (url and container.get("Mode") == "MultiModel"):
+        return url
+    tarball = (source.get("S3DataType"), source.get("CompressionType")) == ("S3Object", "Gzip")
+    if url:
+        return url if tarball or source.get("S3Uri") != url else None
+    return (
+        source["S3Uri"] if tarball and not source.keys() & {"ModelAccessConfig", "HubAccessConfig"} else None
+    )
 
 
 def rounded(weight: float) -> float:

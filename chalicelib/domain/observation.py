@@ -6,7 +6,7 @@ from enum import StrEnum
 from chalicelib.domain.content import Content, slots
 from chalicelib.domain.dials import Capacity, Dial
 from chalicelib.domain.gates import Gates
-from chalicelib.domain.packages import Package, Version
+from chalicelib.domain.packages import Package, Version, in_group
 from chalicelib.domain.parts.components import Component
 from chalicelib.domain.parts.monitors import Monitor
 from chalicelib.domain.parts.scaling import Target
@@ -101,6 +101,8 @@ class Observation(Value):
     gates: Gates = Gates()
     monitors_closed: str | None = None
     """Why this account may not read monitoring schedules. AWS has closed Model Monitor to new customers."""
+    unread: str | None = None
+    """Why something that a rollback can do without could not be read: tags, alarms, scaling or the registry."""
     incomplete: str | None = None
     """Why monitoring schedules could not be read just now. That is no reason to hold up a rollout."""
 
@@ -117,6 +119,7 @@ class Observation(Value):
 
     def lost_approval(self, package: str) -> bool:
         if package not in self.packages:
-            return False
+            listed = [versions for group, versions in self.approved.items() if in_group(package, group)]
+            return any(all(v.arn.lower() != package.lower() for v in versions) for versions in listed)
         found = self.packages[package]
         return found is None or not found.approved

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from chalicelib.domain import blocks
+from chalicelib.domain import blocks, good_revisions, way_back
 from chalicelib.domain.blocks import Block
 from chalicelib.domain.dials import unequal_shares, weights
 from chalicelib.domain.endings import close, entry_for, finish, with_blocks
@@ -10,6 +10,7 @@ from chalicelib.domain.history import Action
 from chalicelib.domain.plan import Plan
 from chalicelib.domain.planning.planner import plan
 from chalicelib.domain.resolve import resolve
+from chalicelib.domain.retreat import retreat_from
 from chalicelib.domain.revision import Revision, content_mark
 from chalicelib.domain.rollout import (
     GOING_BACK,
@@ -33,10 +34,12 @@ def enqueue(state: State, origin: Origin, ask: Ask, at: datetime) -> State:
     A rollback goes to the front. It supersedes all that waits but a request for models or weights.
     """
     number, kept, earlier_pins = state.rollout_count + 1, [], dict(state.earlier_pins)
-    is_rollback = origin.trigger is Trigger.ROLLBACK
+    is_rollback = ask.hurried
     for older in state.queue:
         sets_something = older.trigger is Trigger.REQUEST and (older.ask.models or older.ask.weights)
-        if sets_something if is_rollback else older.trigger is Trigger.ROLLBACK:
+        # A policy never supersedes what a person asked for, nor takes its place in the queue.
+        stays = sets_something or (origin.trigger is Trigger.REJECTION and not older.automatic)
+        if stays if is_rollback else older.ask.hurried:
             kept.append(older)
             continue
         state = close(
@@ -67,18 +70,30 @@ def advance(now: Situation) -> State:
         if state.plan:
             return state
         if state.unverified:
-            return _follow(
-                state, plan(now.with_state(state.but(applied=state.unverified)), state.target, GOING_BACK), at
-            )
+            retreat = retreat_from(now, state.target)
+            back = retreat.target if retreat else state.target
+            steps = plan(now.with_state(state.but(applied=state.unverified)), back, GOING_BACK)
+            return _follow(state.but(target=back), steps, at)
+        if now.seen.unread and not state.active.ask.hurried:
+            return _given_way(state, at)
         return _follow(state, plan(now, state.target, state.active.ask), at)
     # Restoring comes first, unless it cannot be done: then a rollout may be what repairs it.
     if not state.queue or (state.detached and state.restore_error is None):
         return state
     rollout, rest = state.queue[0], state.but(queue=state.queue[1:])
-    if not now.seen.gates.granted or (now.freeze and not rollout.ask.hurried):
+    is_rollback = rollout.ask.hurried
+    if not now.seen.gates.granted or ((now.freeze or now.seen.unread) and not is_rollback):
         return state
-    is_rollback = rollout.trigger is Trigger.ROLLBACK
     target = state.rollback_to if is_rollback else resolve(state, now.seen).target
+    if is_rollback and rollout.trigger is Trigger.REJECTION:
+        retreat = retreat_from(now, state.applied)
+        target = retreat.target if retreat else None
+        if retreat and retreat.shifts and state.applied:
+            rollout = rollout.but(ask=rollout.ask.but(weights=True))
+            rest = way_back.undoing_weights(now, rest, state.applied, retreat.target)
+    elif is_rollback and not rollout.ask.content and state.applied:
+        # Only the weights go back, on whatever serves when its turn comes.
+        target = way_back.with_weights(state.applied, weights(target.config)) if target else None
     steps = plan(now, target, rollout.ask) if target else Plan()
     if steps.not_before and steps.not_before > at:
         return state
@@ -89,7 +104,17 @@ def advance(now: Situation) -> State:
     if target is None or block or (steps.empty and not rollout.trigger.asked_for):
         why = f"It is blocked: {block}" if block else "There was nothing left for it to do."
         return close(rest, rollout, Ending(status=RolloutStatus.CANCELLED, error=why), at)
+    if endpoint and not is_rollback:
+        rest = good_revisions.leaving(rest, endpoint.weights)
     return _follow(_begin(rest.but(rollback_to=None), rollout, target, steps, at), steps, at)
+
+
+def _given_way(state: State, at: datetime) -> State:
+    """A rollout that cannot be planned for now must not keep a rollback waiting."""
+    if not (state.active and state.queue and state.queue[0].ask.hurried):
+        return state
+    overtaken = state.but(active=state.active.but(superseded_by=state.queue[0].id))
+    return finish(overtaken, Ending(status=RolloutStatus.SUPERSEDED), at)
 
 
 def blocking(state: State, target: Revision, steps: Plan) -> Block | None:

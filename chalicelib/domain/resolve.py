@@ -16,6 +16,7 @@ from chalicelib.domain.tracking import (
     Passed,
     applied_version,
     candidates,
+    is_leaving,
     soak_end,
     tracked_package,
     why_held,
@@ -95,7 +96,7 @@ def _soaking(result: Resolution, state: State, seen: Observation) -> Resolution:
     assert result.desired is not None
     reasons, ends = [], []
     for key, track in _following(state, result.desired).items():
-        current = applied_version(state, key)
+        current = None if is_leaving(state, key, seen) else applied_version(state, key)
         newer = [v for v in candidates(state, key, seen) if current is None or v.number > current.number]
         reasons += [why_soaking(state, track, version, seen) for version in newer[-1:]]
         ends += [soak_end(state, (seen.gates.upstream or {}).get(version.arn.lower())) for version in newer]

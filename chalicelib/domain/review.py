@@ -2,8 +2,9 @@
 
 from chalicelib.domain import good_revisions, holding, verdicts
 from chalicelib.domain.blocks import Cause
+from chalicelib.domain.dials import unequal_shares, weights
 from chalicelib.domain.drift import diff
-from chalicelib.domain.due import enqueue_what_is_due, gated
+from chalicelib.domain.due import enqueue_retreat, enqueue_what_is_due, gated
 from chalicelib.domain.intake import take_in
 from chalicelib.domain.marks import gate_marks
 from chalicelib.domain.packages import short_name
@@ -18,6 +19,10 @@ from chalicelib.domain.verdicts import Notice
 
 def review(now: Situation) -> State:
     now = now.with_state(take_in(now))
+    now = now.with_state(enqueue_retreat(now))
+    if now.seen.unread:
+        # Such a look is enough to go back by, and for nothing else.
+        return now.state
     now = now.with_state(_without_answered_refusals(now))
     resolution = resolve(now.state, now.seen)
     now = now.with_state(_adopt_if_in_place(now, resolution.target))
@@ -57,7 +62,10 @@ def _adopt_if_in_place(now: Situation, target: Revision | None) -> State:
     if applied and behind_its_owner:
         target = target.holding([applied.endpoint_content()])
     if target != applied and plan(now, target, Ask()).empty:
-        state = good_revisions.settled_on(state, target, now.seen.at)
+        same = applied and not (
+            now.strayed(applied) or unequal_shares(weights(applied.config), weights(target.config))
+        )
+        state = (good_revisions.restated if same else good_revisions.settled_on)(state, target, now.seen.at)
     if not state.declaration.manages:
         return state.but(managed=())
     in_place = state.applied.entries & target.entries if state.applied else set()

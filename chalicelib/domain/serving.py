@@ -4,12 +4,14 @@ DescribeEndpoint gives only a config's name, and a config or model can be delete
 under its name without the endpoint noticing. So the content is noted when the endpoint loads it.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from chalicelib.domain.content import Content, slots
-from chalicelib.domain.dials import capacities, turned, unequal_shares, weights
+from chalicelib.domain.dials import capacities, takes_weights, turned, unequal_shares, weights
+from chalicelib.domain.filled import Filled, could_be
 from chalicelib.domain.normal import containers, variants
-from chalicelib.domain.observation import Endpoint, Observation
+from chalicelib.domain.observation import Endpoint, Observation, Resource
 from chalicelib.domain.packages import Package, package_of
 from chalicelib.domain.parts.components import Component, ComponentRecord, component_content
 from chalicelib.domain.parts.scaling import scaled_dials
@@ -25,6 +27,14 @@ class ServingRecord(Value):
     """Which of the names, as `config/NAME` and `model/NAME`, this installation created."""
     stands_in_for: str | None = None
     """The owner's config, while a config-led endpoint is on our temporary copy of it."""
+    filled: Filled | None = None
+    """What of the content AWS filled in. None until that has been worked out."""
+
+    def read_back(self, config: Json | None, models: Mapping[str, Json | None]) -> "ServingRecord":
+        """The record of what we sent, with AWS's description of the same in its place."""
+        assert self.content is not None
+        described = self.content.as_described(config, models)
+        return self.but(content=described, filled=self.content.added_in(described))
 
     @property
     def known(self) -> bool:
@@ -42,7 +52,16 @@ def follow(
     if incoming and incoming.config_name == endpoint.config and endpoint.pending_config is None:
         record, incoming = incoming, None
     if record is None or record.config_name != endpoint.config or _disproved(record, endpoint, seen):
-        record = _take(endpoint.config, endpoint.modified, seen, endpoint)
+        # What AWS filled in on the last config still tells a default from somebody's change.
+        record = _take(endpoint.config, endpoint.modified, seen, endpoint).but(
+            filled=record and record.filled
+        )
+    elif record.filled is None and record.ours and record.content:
+        config = seen.configs.get(record.config_name)
+        record = record.read_back(
+            _unless_replaced(config, record.content.config, endpoint.modified),
+            _models_unless_replaced(record.content, seen, endpoint.modified),
+        )
     if endpoint.pending_config in (None, endpoint.config):
         incoming = None
     elif incoming is None or incoming.config_name != endpoint.pending_config:
@@ -70,15 +89,34 @@ def _follow_component(
         }
         content = component_content(live.name, live.body, loaded)
         # While it updates, Describe may show a specification that has not been loaded and never will be.
+        if record and record.filled is None and record.ours and not live.busy:
+            config = content.config if could_be(content.config, record.content.config) else None
+            reply = record.content.as_described(
+                config, _models_unless_replaced(record.content, seen, live.modified)
+            )
+            record = record.but(content=reply, filled=record.content.added_in(reply))
         if record is None or (record.content.config != content.config and not live.busy):
-            record = ComponentRecord(created=live.created, content=content)
+            record = ComponentRecord(
+                created=live.created, content=content, filled=record.filled if record else None
+            )
     return record and record.but(packages=_packages(record.content.models, record.packages, seen))
+
+
+def _unless_replaced(found: Resource | None, sent: Json | None, loaded_by: datetime) -> Json | None:
+    """For a resource of ours that was not read back when it was loaded, and may have been replaced since."""
+    return found.body if found and found.created <= loaded_by and could_be(found.body, sent) else None
+
+
+def _models_unless_replaced(sent: Content, seen: Observation, loaded_by: datetime) -> dict[str, Json | None]:
+    return {
+        name: _unless_replaced(seen.models.get(name), body, loaded_by) for name, body in sent.models.items()
+    }
 
 
 def dial_drift(loaded: Json, named: Json, endpoint: Endpoint, seen: Observation) -> Json:
     """`loaded`, with those dials of a re-created config that the endpoint has not caught up with."""
     new, live = weights(named), endpoint.weights
-    behind = unequal_shares(new, weights(loaded)) and unequal_shares(new, live)
+    behind = takes_weights(named) and unequal_shares(new, weights(loaded)) and unequal_shares(new, live)
     counts = {
         d: n
         for d, n in capacities(named).items()

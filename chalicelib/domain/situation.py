@@ -1,13 +1,16 @@
 """What is remembered about an endpoint and what was just seen of it, read together."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from chalicelib.domain.content import Content
 from chalicelib.domain.dials import Capacity, Dial, turned
+from chalicelib.domain.difference import Difference
 from chalicelib.domain.gates import Freeze, in_force
+from chalicelib.domain.good_revisions import Earlier
 from chalicelib.domain.naming import INSTALLATION_TAG, Namer
-from chalicelib.domain.normal import variants
+from chalicelib.domain.normal import COMPONENTS, variants
 from chalicelib.domain.observation import EndpointStatus, Observation
 from chalicelib.domain.packages import describe_model
 from chalicelib.domain.parts.scaling import scaled_dials
@@ -23,9 +26,11 @@ class Situation:
     state: State
     seen: Observation
     installation: str
+    earlier: Sequence[Earlier] = ()
+    """The good revisions in full. They are read only when there may be a rollback."""
 
     def with_state(self, state: State) -> "Situation":
-        return Situation(state, self.seen, self.installation)
+        return replace(self, state=state)
 
     @cached_property
     def served(self) -> Content | None:
@@ -84,6 +89,35 @@ class Situation:
     def expected_component(self, revision: Revision, name: str) -> Content:
         record = self.state.components.get(name)
         return self._expected(revision.component_content(name), record.content if record else None)
+
+    def as_served(self, expected: Content) -> Content:
+        """A config's or a component's content, with what AWS filled in on the one that serves."""
+        if names := expected.config.get(COMPONENTS):
+            part = self.state.components.get(next(iter(names)))
+            return expected.completed(part.content, part.filled) if part else expected
+        record = self.state.record
+        if record is None or self.state.declaration.config_led:
+            return expected
+        return expected.completed(record.content, record.filled)
+
+    def unlike_served(self, expected: Content) -> list[Difference]:
+        """How what serves differs from this config or component. Empty if what serves is not known."""
+        if names := expected.config.get(COMPONENTS):
+            part = self.state.components.get(next(iter(names)))
+            served = part.content if part else None
+        else:
+            served = self.served
+        return self.as_served(expected).differences(served) if served else []
+
+    def strayed(self, revision: Revision) -> list[Content]:
+        """What the endpoint and its components are known to serve in place of this revision's content."""
+        pairs = [(self.expected(revision), self.served)] if self.served else []
+        pairs += [
+            (self.expected_component(revision, name), record.content)
+            for name, record in self.state.components.items()
+            if name in revision.components
+        ]
+        return [served for expected, served in pairs if served.known and self.unlike_served(expected)]
 
     def taken_out(self, target: Revision) -> set[str]:
         """The entries that a rollout to this revision removes. One that is only waiting its turn stays."""

@@ -3,8 +3,11 @@
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import Field
+
 from chalicelib.domain.blocks import Block
 from chalicelib.domain.declaration import Declaration
+from chalicelib.domain.filled import Described
 from chalicelib.domain.findings import Finding
 from chalicelib.domain.gates import Freeze, Soak
 from chalicelib.domain.history import Entry
@@ -15,7 +18,7 @@ from chalicelib.domain.plan import Plan
 from chalicelib.domain.revision import Revision
 from chalicelib.domain.rollout import Origin, Rollout, RolloutStatus
 from chalicelib.domain.serving import ServingRecord
-from chalicelib.domain.values import Json, Value
+from chalicelib.domain.values import Address, Json, Value
 
 
 class Waiting(StrEnum):
@@ -45,12 +48,16 @@ class GoodRevision(Value):
 
     id: str
     combination: str
-    document: str
-    """The address of the whole revision in the store."""
+    document: Revision | Address
+    """The whole revision until the state is saved, and from then on its place in the store."""
     since: datetime
     rollout: str | None
     models: dict[str, str]
     uses: tuple[str, ...]
+    weights: dict[str, float] | None = None
+    """The live weights when a rollout last left it. They differ from its own if somebody set them by hand."""
+    weights_undone: bool = False
+    """A rollback went back from its weights, so no later one returns to them unless it names this revision."""
 
 
 class Receipt(Value):
@@ -127,6 +134,8 @@ class Heal(Value):
 class State(Value):
     name: str
     version: int = 0
+    stored: dict[str, Address] = Field(default={}, exclude=True)
+    """The documents that the head named, by field, when this was loaded or saved."""
 
     # What people asked for.
     declared: Declaration | None = None
@@ -164,6 +173,7 @@ class State(Value):
     scheduled_limits: dict[str, int] = {}
     restore_error: str | None = None
     restore_faults: int = 0
+    described: Described = Described()
 
     # The last look.
     checked_at: datetime | None = None

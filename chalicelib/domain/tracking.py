@@ -29,27 +29,21 @@ class NoVersion(Exception):
 
 def tracked_package(state: State, key: str, seen: Observation, at_least: Passed) -> str:
     track = state.declaration.tracks[key]
-    approved, current = seen.approved.get(track.group, ()), applied_version(state, key)
+    current = applied_version(state, key)
     if current and current.number == track.version:
         return current.arn
     floor = current.number if current and track.version is None else 0
-    newer = [
-        v
-        for v in candidates(state, key, seen)
-        if v.number > floor and passed(state, track, v, seen) >= at_least
-    ]
-    leaving = current and track.version is None and state.declaration.rolls_back_rejected
-    leaving = leaving and all(version.number != floor for version in approved)
+    passing = [v for v in candidates(state, key, seen) if passed(state, track, v, seen) >= at_least]
+    newer = [version for version in passing if version.number > floor]
+    leaving = is_leaving(state, key, seen)
     if newer and not (leaving and _blocks_on(state, key, newer[-1])):
         return newer[-1].arn
     if track.version is not None:
         raise NoVersion(f"version {track.version} of {track.group} is not approved")
     if current is None:
         raise NoVersion(f"{track.group} has no approved version yet")
-    older = (
-        [v for v in candidates(state, key, seen) if v.number < floor and track.accepts(v)] if leaving else []
-    )
-    for version in reversed([*older, *newer] if leaving else []):
+    # With nothing good to go back to, another version may take a rejected one's place, through every gate.
+    for version in reversed(passing if leaving else []):
         # One failed retreat is enough: trying each older version in turn could go on for hours.
         if all(
             b.trigger is Trigger.REJECTION and b.cause is not Cause.ROLLED_BACK
@@ -57,6 +51,14 @@ def tracked_package(state: State, key: str, seen: Observation, at_least: Passed)
         ):
             return version.arn
     return current.arn
+
+
+def is_leaving(state: State, key: str, seen: Observation) -> bool:
+    """Whether the version that serves has lost its approval, and the policy is to leave such a version."""
+    track, current = state.declaration.tracks[key], applied_version(state, key)
+    if current is None or track.version is not None or not state.declaration.rolls_back_rejected:
+        return False
+    return all(version.number != current.number for version in seen.approved.get(track.group, ()))
 
 
 def candidates(state: State, key: str, seen: Observation) -> list[Version]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from chalicelib.domain.delivery_validation import delivery_faults
 from chalicelib.domain.errors import Fault, suggestion
 from chalicelib.domain.loose import block, each_variant, entries, model_references
-from chalicelib.domain.normal import COMPONENTS
+from chalicelib.domain.normal import COMPONENTS, has_own_disk
 from chalicelib.domain.part_validation import part_faults
 from chalicelib.domain.shapes import Caution, Shape, check
 from chalicelib.domain.values import Json
@@ -103,6 +103,14 @@ def _variants(document: Json) -> Iterator[Fault]:
                 yield Fault(path=f"{path}.{field}", message="does not apply to a serverless variant")
         elif "InitialInstanceCount" not in variant:
             yield Fault(path=f"{path}.InitialInstanceCount", message="is required")
+        if "VolumeSizeInGB" in variant and has_own_disk(variant):
+            message = (
+                f"is not sent: {variant['InstanceType']} has its own disk, and AWS refuses a size for it"
+            )
+            yield Caution(path=f"{path}.VolumeSizeInGB", message=message)
+        if "EnableSSMAccess" in variant and "ModelName" not in variant:
+            message = "is not sent: AWS refuses it on a variant that hosts components"
+            yield Caution(path=f"{path}.EnableSSMAccess", message=message)
     production = entries(block(document, "EndpointConfig"), "ProductionVariants", "")
     if production and all(variant.get("InitialVariantWeight") == 0 for _, variant in production):
         yield Fault(path="EndpointConfig.ProductionVariants", message="must not all have a weight of zero")

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
-from typing import Any, Self
+from typing import Any, NewType, Self
 
 from pydantic import BaseModel, ConfigDict
 
 Json = dict[str, Any]
 """One of AWS's request shapes, or a part of one."""
+
+Address = NewType("Address", str)
+"""Where the store has written a document."""
 
 
 def digest(value: object, length: int = 12) -> str:
@@ -24,11 +27,6 @@ class Value(BaseModel):
         if unknown := changes.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}")
         return self.model_copy(update=changes)
-
-    @property
-    def address(self) -> str:
-        """The name under which this exact value is stored."""
-        return digest(self.model_dump(mode="json"), 32)
 
 
 def sentences(*parts: str | None) -> str | None:

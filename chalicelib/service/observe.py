@@ -1,6 +1,7 @@
 """Reads an endpoint and everything that it or its declaration refers to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from chalicelib.aws import alarms, autoscaling, components, monitors, registry, sagemaker
@@ -8,8 +9,9 @@ from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.domain.content import slots
 from chalicelib.domain.marks import scalable_keys
 from chalicelib.domain.normal import COMPONENTS
-from chalicelib.domain.observation import Endpoint, Observation
+from chalicelib.domain.observation import Endpoint, Observation, Resource
 from chalicelib.domain.packages import Package, package_of
+from chalicelib.domain.parts.components import Component
 from chalicelib.domain.revision import Revision
 from chalicelib.domain.secrets import scrubbed
 from chalicelib.domain.state import State
@@ -24,8 +26,9 @@ def observe(
     *,
     tags: bool = False,
     everything: bool = False,
+    partial: bool = False,
 ) -> Observation:
-    """Raises AwsError rather than give a partial picture.
+    """Raises AwsError if anything cannot be read; with `partial`, only if a rollback cannot do without it.
 
     Also reads the packages and revisions that a request is about to judge, and with `everything`, the
     whole of each part, declared or not.
@@ -41,25 +44,48 @@ def observe(
         configs = {
             name: sagemaker.resource(aws.sagemaker, "config", name) for name in _config_names(state, endpoint)
         }
-        tagged = tags or (declaration.manages and not declaration.config_led)
-        seen = seen.but(configs=configs, tags=sagemaker.tags(aws.sagemaker, endpoint.arn) if tagged else {})
-        entries = {entry for revision in (declaration.outline, *revisions) for entry in revision.entries}
-        seen = _with_parts(aws, seen, endpoint, None if everything else entries | set(state.managed))
+        seen = seen.but(configs=configs, components=_components(aws, endpoint, configs.get(endpoint.config)))
     names = _model_names(state, seen, revisions)
-    groups = dict.fromkeys(track.group for track in declaration.tracks.values())
-    seen = seen.but(
-        models={name: sagemaker.resource(aws.sagemaker, "model", name) for name in names},
-        alarms=alarms.states(
-            aws.cloudwatch, declaration.verify.get("Alarms", ()) if declaration.manages else ()
-        ),
-        approved={group: registry.approved_versions(aws.sagemaker, group) for group in groups},
-    )
+    seen = seen.but(models={name: sagemaker.resource(aws.sagemaker, "model", name) for name in names})
+    errors: list[AwsError] = []
+
+    @contextmanager
+    def dispensable() -> Iterator[None]:
+        try:
+            yield
+        except AwsError as error:
+            if not partial:
+                raise
+            errors.append(error)
+
+    if endpoint:
+        entries = {entry for revision in (declaration.outline, *revisions) for entry in revision.entries}
+        with dispensable():
+            seen = _with_parts(aws, seen, endpoint, None if everything else entries | set(state.managed))
+    with dispensable():
+        groups = dict.fromkeys(track.group for track in declaration.tracks.values())
+        seen = seen.but(
+            approved={group: registry.approved_versions(aws.sagemaker, group) for group in groups}
+        )
     models = [
         *map(seen.model_body, names),
         *(model for record in state.loaded for model in record.models.values()),
     ]
-    arns = dict.fromkeys([*packages, *filter(None, map(package_of, models))])
-    return _scrubbed(seen.but(packages={arn: _package(aws, state, seen, arn) for arn in arns}), state)
+    with dispensable():
+        for arn in dict.fromkeys([*filter(None, map(package_of, models)), *packages]):
+            seen = seen.but(packages=seen.packages | {arn: _package(aws, state, seen, arn)})
+    if endpoint and (tags or (declaration.manages and not declaration.config_led)):
+        with dispensable():
+            seen = seen.but(tags=sagemaker.tags(aws.sagemaker, endpoint.arn))
+    if declaration.manages:
+        with dispensable():
+            seen = seen.but(alarms=alarms.states(aws.cloudwatch, declaration.verify.get("Alarms", ())))
+    return _scrubbed(seen.but(unread=str(errors[0]) if errors else None), state)
+
+
+def _components(aws: Aws, endpoint: Endpoint, config: Resource | None) -> dict[str, Component]:
+    hosts = config is None or not slots(config.body) or not all(one.images for one in endpoint.variants)
+    return components.on_endpoint(aws.sagemaker, endpoint.name) if hosts else {}
 
 
 def _config_names(state: State, endpoint: Endpoint) -> list[str]:
@@ -72,15 +98,10 @@ def _with_parts(aws: Aws, seen: Observation, endpoint: Endpoint, entries: set[st
     def wanted(kind: str) -> Callable[[str], bool]:
         return lambda name: entries is None or f"{kind} {name}" in entries
 
-    config = seen.configs.get(endpoint.config)
-    hosts = (
-        config is None or not slots(config.body) or not all(variant.images for variant in endpoint.variants)
-    )
-    found = components.on_endpoint(aws.sagemaker, endpoint.name) if hosts else {}
     scaling = autoscaling.targets(
-        aws.autoscaling, endpoint.name, scalable_keys(endpoint, found), seen.at, wanted("scaling")
+        aws.autoscaling, endpoint.name, scalable_keys(endpoint, seen.components), seen.at, wanted("scaling")
     )
-    seen = seen.but(components=found, scaling=scaling)
+    seen = seen.but(scaling=scaling)
     try:
         return seen.but(monitors=monitors.on_endpoint(aws.sagemaker, endpoint.name, wanted("monitor")))
     except OutOfTime:

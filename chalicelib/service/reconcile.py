@@ -68,7 +68,7 @@ def unreadable(state: State, error: AwsError) -> State:
 
 def _look(service: Service, state: State) -> State:
     try:
-        now = situation(service, state)
+        now = situation(service, state, partial=state.declaration.manages)
     except AwsError as error:
         return unreadable(state, error)
     reviewed = review(now)

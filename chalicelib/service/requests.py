@@ -1,6 +1,6 @@
 """Takes requests from people: each reads AWS, decides, commits once, and asks the worker to look."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -8,18 +8,18 @@ from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.queues import Lane
 from chalicelib.domain.declaration import Declaration
 from chalicelib.domain.errors import Conflict, NotFound
+from chalicelib.domain.good_revisions import Earlier, distinct
 from chalicelib.domain.intake import take_in
-from chalicelib.domain.packages import package_of
 from chalicelib.domain.plan import Plan
 from chalicelib.domain.planning import strategy
 from chalicelib.domain.planning.planner import plan
 from chalicelib.domain.preview import Preview, preview, with_edits
 from chalicelib.domain.requests import declaring, rolling_back, rolling_out
+from chalicelib.domain.requests.rolling_back import WayBack
 from chalicelib.domain.requests.rolling_out import Accepted
 from chalicelib.domain.requests.wishes import Wish, packages_in
 from chalicelib.domain.resolve import resolve
 from chalicelib.domain.review import review
-from chalicelib.domain.revision import Revision
 from chalicelib.domain.rollout import SYNC, Ask, Rollout, Trigger
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state import Receipt, State
@@ -40,6 +40,7 @@ class Terms(Value):
     actor: str
     reason: str | None = None
     expected_revision: str | None = None
+    expected_target: str | None = None
     dry_run: bool = False
     key: str | None = None
     request: str
@@ -136,19 +137,21 @@ def roll_out(service: Service, name: str, wish: Wish, terms: Terms) -> Answer:
     return _request(service, name, terms, decide)
 
 
-def roll_back(service: Service, name: str, revision: str | None, terms: Terms) -> Answer:
+def roll_back(service: Service, name: str, way: WayBack, terms: Terms) -> Answer:
     def decide(state: State) -> tuple[Situation, Accepted]:
-        good = [
-            service.states.revision(name, one.document) for one in rolling_back.candidates(state, revision)
-        ]
-        packages = [arn for one in good for model in one.models.values() if (arn := package_of(model))]
-        now = _reviewed(service, state, terms, packages, good)
-        return now, rolling_back.roll_back(now, good, revision is not None, terms.actor, terms.reason)
+        now = _reviewed(service, state, terms, (), service.states.good_revisions(state), partial=True)
+        return now, rolling_back.roll_back(now, way, terms.actor, terms.reason)
 
     def repeats(state: State) -> Rollout | None:
         """Asking again while a rollback is on its way must not go one revision further back."""
         rollbacks = [rollout for rollout in state.open_rollouts if rollout.trigger is Trigger.ROLLBACK]
-        return rollbacks[-1] if rollbacks and revision is None and not terms.dry_run else None
+        # One that undoes only the weights does not answer a request for more.
+        same = [
+            one
+            for one in rollbacks
+            if one.ask.content or way.weights_only or not _has_models_to_restore(state)
+        ]
+        return same[-1] if same and way.revision is None and not terms.dry_run else None
 
     return _request(service, name, terms, decide, repeats)
 
@@ -185,8 +188,11 @@ def _request(
             return old
         rolling_out.check_managed(known(old), service.settings.allow_rollouts)
         state, rollout = old, repeats(old)
-        if rollout is None:
+        if rollout:
+            _check_target(name, terms, rollout.revision)
+        else:
             now, accepted = decide(old)
+            _check_target(name, terms, accepted.target.id if accepted.target else None)
             state = review(now.with_state(accepted.state))
             rollout = state.newest_queued
             if terms.dry_run:
@@ -202,6 +208,16 @@ def _request(
 
     service.states.change(name, edit) if terms.dry_run else commit(service, name, edit)
     return answers[-1]
+
+
+def _has_models_to_restore(state: State) -> bool:
+    return len(distinct(list(state.good))) > 1
+
+
+def _check_target(name: str, terms: Terms, target: str | None) -> None:
+    if terms.expected_target not in (None, target):
+        message = f"{name} would now go to revision {target or 'none'}, not {terms.expected_target}."
+        raise Conflict("unexpected_target", f"{message} Nothing was changed; look at the plan again.")
 
 
 def _with_declaration(
@@ -235,9 +251,11 @@ def _reviewed(
     state: State,
     terms: Terms,
     packages: Iterable[str] = (),
-    revisions: Iterable[Revision] = (),
+    earlier: Sequence[Earlier] = (),
+    *,
+    partial: bool = False,
 ) -> Situation:
-    now = situation_for(service, state, packages, revisions)
+    now = situation_for(service, state, packages, earlier, partial=partial)
     state = take_in(now)
     serving = status_of(state).revision
     if terms.expected_revision not in (None, serving):
@@ -247,11 +265,16 @@ def _reviewed(
 
 
 def situation_for(
-    service: Service, state: State, packages: Iterable[str] = (), revisions: Iterable[Revision] = ()
+    service: Service,
+    state: State,
+    packages: Iterable[str] = (),
+    earlier: Sequence[Earlier] = (),
+    *,
+    partial: bool = False,
 ) -> Situation:
     service.aws.sagemaker.in_background = False
     with service.aws.sagemaker.within(_LONGEST_LOOK):
-        return situation(service, state, packages, revisions)
+        return situation(service, state, packages, earlier, partial=partial)
 
 
 def commit(service: Service, name: str, edit: Callable[[State], State]) -> State:

@@ -121,8 +121,8 @@ class Runner:
         if not left or state.active is None or state.run.reverting:
             return None
         # A version that has lost its approval is not worth verifying.
-        ahead = (Trigger.ROLLBACK, Trigger.REJECTION) if left[0].verifies else (Trigger.ROLLBACK,)
-        if state.queue and state.queue[0].trigger in ahead:
+        first = next(iter(state.queue), None)
+        if first and (first.ask.hurried or (left[0].verifies and first.trigger is Trigger.REJECTION)):
             self.state = state.but(active=state.active.but(superseded_by=state.queue[0].id))
             return Ending(status=RolloutStatus.SUPERSEDED)
         if left[0].swaps and not (state.run.sent or state.active.ask.hurried) and state.active.automatic:

@@ -15,6 +15,7 @@ from chalicelib.domain.parts.scaling import (
     SUSPENSIONS,
     Target,
     actions,
+    by_path,
     in_words,
     policies,
     split,
@@ -42,6 +43,7 @@ def restore(aws: Aws, state: State) -> tuple[State, float | None]:
         try:
             if note := _restore(aws, state.name, key, saved):
                 state = state.noting(Entry(at=aws.clock.now(), action=Action.NOTICE, message=note))
+            state = state.but(described=state.described.after_sending(by_path(key, saved.body)))
             del left[key]
         except _NotNow:
             delays.append(_BUSY_POLL)

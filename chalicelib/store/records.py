@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from chalicelib.domain.cleanup import Survey
 from chalicelib.domain.observation import Resource
+from chalicelib.domain.values import digest
 from chalicelib.store.table import Table
 
 _PROGRESS_LIFE = timedelta(days=1)
@@ -38,8 +39,9 @@ class Records:
         return Survey.model_validate_json(text) if text else Survey()
 
     def save_survey(self, survey: Survey, at: datetime) -> None:
-        self._table.put_text("survey", survey.address, survey.model_dump_json(), at + _SURVEY_LIFE)
-        self._table.put("survey", "latest", {"address": survey.address})
+        address = digest(survey.model_dump(mode="json"), 32)
+        self._table.put_text("survey", address, survey.model_dump_json(), at + _SURVEY_LIFE)
+        self._table.put("survey", "latest", {"address": address})
 
     def save_definition(self, kind: str, resource: Resource, tags: dict[str, str]) -> None:
         definition = {"kind": kind, **resource.model_dump(mode="json"), "tags": tags}

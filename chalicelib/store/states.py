@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from aws_lambda_powertools.shared.cache_dict import LRUDict
+from pydantic import ValidationError
 
+from chalicelib.domain.good_revisions import Earlier, without_twins
 from chalicelib.domain.revision import Revision
 from chalicelib.domain.state import Journal, State
 from chalicelib.domain.summary import Summary, summary_of, uses_of
-from chalicelib.domain.values import digest
+from chalicelib.domain.values import Address
 from chalicelib.platform import Clock
 from chalicelib.store.claims import Claims
-from chalicelib.store.journal import Journals, partition
+from chalicelib.store.documents import Documents, LostDocument
+from chalicelib.store.journal import Journals
 from chalicelib.store.table import ConditionFailed, Table
 
 _HEADS = "heads"
@@ -36,7 +39,11 @@ _DOCUMENTS = (
     "rollback_to",
     "target",
     "plan",
+    "described",
 )
+
+# The next look takes these afresh from what the endpoint serves, so the loss of one is no reason to stop.
+_REDISCOVERED = ("applied", "record", "incoming", "components")
 
 _ATTEMPTS = 60
 
@@ -51,17 +58,19 @@ class States:
         self._installation = installation
         self.journals = Journals(table)
         self.claims = Claims(table, clock)
-        self._cache: Any = LRUDict(max_items=256)  # type: ignore[no-untyped-call]
+        self._documents = Documents(table)
 
     def load(self, name: str) -> State:
         """A state with version 0 has never been saved."""
         head = self._table.get(_HEADS, name.lower())
         if head is None:
             return State(name=name)
-        documents = {
-            field: json.loads(self._document(partition(name), at)) for field, at in head["documents"].items()
-        }
-        return State.model_validate(json.loads(head["head"]) | documents)
+        fields, stored = json.loads(head["head"]), {}
+        for field, address in head["documents"].items():
+            with suppress(*[LostDocument] * (field in _REDISCOVERED)):
+                fields[field], stored[field] = self._documents.read(name, address), address
+        state = State.model_validate(fields | {"stored": stored})
+        return state.but(good=without_twins(state.good))
 
     def save(self, old: State, new: State) -> State:
         """Commits `new`, with the history and alerts in it, unless the state has moved on from `old`.
@@ -73,18 +82,14 @@ class States:
         name, commit = new.name, uuid4().hex
         self.journals.file(name, old.unfiled)
         new = new.but(version=old.version + 1, unfiled=new.fresh, fresh=Journal())
+        new = self._with_documents_written(old, new)
         head = new.model_dump(mode="json", exclude=set(_DOCUMENTS))
-        documents, stored = _documents(new), {address for address, _ in _documents(old).values()}
-        for address, body in documents.values():
-            if address not in stored:
-                self._cache[partition(name), address] = text = json.dumps(body)
-                self._table.put_text(partition(name), f"document#{address}", text)
         summary = summary_of(new, self._installation)
         used_before = uses_of(old, self._installation).keys()
         self.claims.take(name, summary.uses.keys() - used_before)
         item = {
             "head": json.dumps(head),
-            "documents": {field: address for field, (address, _) in documents.items()},
+            "documents": new.stored,
             "summary": summary.model_dump_json(),
             "head_version": new.version,
             "commit_id": commit,
@@ -117,20 +122,35 @@ class States:
         head = self._table.get(_HEADS, name.lower())
         return Summary.model_validate_json(head["summary"]) if head else None
 
-    def revision(self, name: str, address: str) -> Revision:
-        return Revision.model_validate_json(self._document(partition(name), address))
+    def good_revisions(self, state: State) -> list[Earlier]:
+        """Newest first. One that cannot be read does not take the others with it."""
+        return [Earlier(good, self._revision(state.name, good.document)) for good in state.good]
 
-    def _document(self, pk: str, address: str) -> str:
-        text = self._cache.get((pk, address)) or self._table.get_text(pk, f"document#{address}")
-        if text is None:
-            raise LookupError(f"The document {address} of {pk} is missing from the table")
-        self._cache[pk, address] = text
-        return text
+    def _revision(self, name: str, document: Revision | Address) -> Revision | None:
+        if isinstance(document, Revision):
+            return document
+        try:
+            return Revision.model_validate(self._documents.read(name, document))
+        except (LostDocument, ValidationError):
+            return None
 
+    def _with_documents_written(self, old: State, new: State) -> State:
+        """A field that has not changed keeps its address: this release may spell it otherwise than it was stored."""
+        written = set(old.stored.values())
 
-def _documents(state: State) -> dict[str, tuple[str, Any]]:
-    filled = {field for field in _DOCUMENTS if getattr(state, field) != State.model_fields[field].default}
-    return {
-        field: (digest(body, 32), body)
-        for field, body in state.model_dump(mode="json", include=filled).items()
-    }
+        def write(body: Any) -> Address:
+            written.add(address := self._documents.write(new.name, body, written))
+            return address
+
+        new = new.but(
+            good=tuple(
+                good.but(document=write(good.document.model_dump(mode="json")))
+                if isinstance(good.document, Revision)
+                else good
+                for good in new.good
+            )
+        )
+        filled = {field for field in _DOCUMENTS if getattr(new, field) != State.model_fields[field].default}
+        kept = {f: old.stored[f] for f in filled & old.stored.keys() if getattr(new, f) == getattr(old, f)}
+        changed = new.model_dump(mode="json", include=filled - kept.keys())
+        return new.but(stored=kept | {field: write(body) for field, body in changed.items()})

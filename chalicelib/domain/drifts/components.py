@@ -24,8 +24,8 @@ def findings(now: Situation, revision: Revision | None) -> Iterator[Finding]:
         if name not in now.seen.components:
             message = f"The inference component {name} does not exist"
             yield Finding(kind=Kind.CHANGED, path=path_of(name), expected=name, message=message)
-        elif revision and (record := now.state.components.get(name)):
-            changes = now.expected_component(revision, name).differences(record.content)
+        elif revision and name in now.state.components:
+            changes = now.unlike_served(now.expected_component(revision, name))
             yield from map(Finding.changed, [*changes, *copy_changes(now, revision, name)])
 
 

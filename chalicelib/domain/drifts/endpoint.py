@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from chalicelib.domain.content import Content, slots
-from chalicelib.domain.dials import WEIGHT, capacities, dial_path, shares, unequal_shares, weights
+from chalicelib.domain.dials import (
+    WEIGHT,
+    capacities,
+    dial_path,
+    shares,
+    takes_weights,
+    unequal_shares,
+    weights,
+)
 from chalicelib.domain.difference import Difference, ignores
 from chalicelib.domain.drifts import models
 from chalicelib.domain.findings import Finding, Kind
@@ -74,7 +82,7 @@ def overdue(
 def dial_differences(expected: Json, actual: Json) -> Iterator[Difference]:
     """Weights are given as shares of the traffic, since only their proportions count."""
     wanted, live = weights(expected), weights(actual)
-    if wanted.keys() == live.keys():
+    if wanted.keys() == live.keys() and takes_weights(expected):
         for name in unequal_shares(wanted, live):
             should, does = (rounded(shares(of)[name]) for of in (wanted, live))
             yield Difference(path=dial_path(expected, name, WEIGHT), expected=should, actual=does)
@@ -104,7 +112,7 @@ def _changed(now: Situation, revision: Revision, endpoint: Endpoint) -> Iterator
     if now.served is None:
         return
     expected = now.expected(revision)
-    yield from map(Finding.changed, expected.differences(now.served))
+    yield from map(Finding.changed, now.unlike_served(expected))
     moving = {
         dial_path(expected.config, *dial) for dial in now.self_moving & capacities(expected.config).keys()
     }

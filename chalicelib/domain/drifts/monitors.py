@@ -27,7 +27,8 @@ def findings(now: Situation, revision: Revision | None) -> Iterator[Finding]:
     for name, wanted in declared.items():
         found = now.seen.monitors.get(name)
         if found and found.body:
-            yield from map(Finding.changed, differences(wanted, found.body, path_of(name)))
+            expected = now.state.described.expected(path_of(name), wanted, found.body)
+            yield from map(Finding.changed, differences(expected, found.body, path_of(name)))
         elif now.seen.monitors_closed:
             message = f"The monitoring schedule {name} cannot be read: {now.seen.monitors_closed}"
             yield Finding(kind=Kind.UNHEALTHY, path=path_of(name), expected=name, message=message)

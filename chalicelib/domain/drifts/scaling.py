@@ -57,9 +57,8 @@ def changes(now: Situation, key: str, wanted: Json, live: Json) -> Iterator[Diff
         linked = [
             alarm for alarm in policy.get("AlarmNames", ()) if found and alarm in found.get("AlarmNames", ())
         ]
-        yield from differences(
-            policy, found and found | {"AlarmNames": linked or None}, f"{path}.Policies[{name}]"
-        )
+        at, found = f"{path}.Policies[{name}]", found and found | {"AlarmNames": linked or None}
+        yield from differences(now.state.described.expected(at, policy, found), found, at)
     for name, action in actions(wanted).items():
         found = actions(live).get(name)
         if (
@@ -70,4 +69,5 @@ def changes(now: Situation, key: str, wanted: Json, live: Json) -> Iterator[Diff
             # We move its start when we put it back after a detach, to keep it from firing out of turn.
             found = found | {"StartTime": action.get("StartTime")}
         if not is_over(action, now.seen.at):
-            yield from differences(action, found, f"{path}.ScheduledActions[{name}]")
+            at = f"{path}.ScheduledActions[{name}]"
+            yield from differences(now.state.described.expected(at, action, found), found, at)

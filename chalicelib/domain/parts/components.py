@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from chalicelib.domain.content import Content, slots
+from chalicelib.domain.filled import Filled
 from chalicelib.domain.normal import COMPONENTS, specifications, tidy
 from chalicelib.domain.packages import Package
 from chalicelib.domain.values import Json, Value
@@ -40,6 +41,8 @@ class ComponentRecord(Value):
     content: Content
     packages: dict[str, Package] = {}
     ours: tuple[str, ...] = ()
+    filled: Filled | None = None
+    """What of the content AWS filled in. None until that has been worked out."""
 
     @property
     def models(self) -> dict[str, Json | None]:

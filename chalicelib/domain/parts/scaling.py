@@ -105,6 +105,15 @@ def actions(body: Json) -> dict[str, Json]:
     return {action["ScheduledActionName"]: action for action in body.get("ScheduledActions", ())}
 
 
+def by_path(key: str, body: Json) -> dict[str, Json]:
+    """Its policies and scheduled actions, as AWS is sent them."""
+    path = path_of(key)
+    found = {f"{path}.ScheduledActions[{name}]": action for name, action in actions(body).items()}
+    for name, policy in policies(body).items():
+        found[f"{path}.Policies[{name}]"] = {k: v for k, v in policy.items() if k != "AlarmNames"}
+    return found
+
+
 def _normal_policy(policy: Json) -> Json:
     body = {
         field: value for field, value in policy.items() if field not in {*_IDENTITY, "PolicyARN", "Alarms"}

@@ -1,6 +1,14 @@
 """Decides which weights and counts a rollout sets, and which it leaves as they are live."""
 
-from chalicelib.domain.dials import WEIGHT, capacities, dial_path, turned, unequal_shares, weights
+from chalicelib.domain.dials import (
+    WEIGHT,
+    capacities,
+    dial_path,
+    takes_weights,
+    turned,
+    unequal_shares,
+    weights,
+)
 from chalicelib.domain.difference import ignores
 from chalicelib.domain.observation import Endpoint
 from chalicelib.domain.rollout import Ask
@@ -16,7 +24,8 @@ def carried(now: Situation, endpoint: Endpoint, config: Json, ask: Ask, *, new_f
     wanted = weights(config)
     ignored = any(ignores(patterns, dial_path(config, name, WEIGHT)) for name in wanted)
     revised = ask.everything or bool(unequal_shares(wanted, weights(before)))
-    sets_weights = wanted.keys() != endpoint.weights.keys() or ask.weights or (revised and not ignored)
+    asked = takes_weights(config) and (ask.weights or (revised and not ignored))
+    sets_weights = wanted.keys() != endpoint.weights.keys() or asked
 
     counts = {}
     for dial, count in capacities(config).items():

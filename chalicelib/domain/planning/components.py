@@ -56,7 +56,7 @@ def _component(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
 
     expected, record = now.expected_component(target, name), now.state.components.get(name)
     loaded = record.content if record else None
-    differs = loaded is None or not (loaded.known and expected.known) or any(expected.differences(loaded))
+    differs = loaded is None or not (loaded.known and expected.known) or any(now.unlike_served(expected))
     stale = ask.everything and loaded is not None and any(models.stale(now, loaded, target))
     recounted = before is None or copies(before.components[name]) != copies(target.components[name])
     counts = copy_changes(now, target, name) if recounted or ask.everything else []
@@ -80,7 +80,7 @@ def _component(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
                 tags=now.namer(target).tags,
             )
         )
-        result += Plan(steps=tuple(steps), changes=fleet.changes(expected, loaded))
+        result += Plan(steps=tuple(steps), changes=fleet.changes(now.as_served(expected), loaded))
         count = count if count == 0 else None
     elif ask.everything and loaded:
         result += put_back.models(now, target, loaded, loaded.models)

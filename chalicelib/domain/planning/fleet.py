@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from chalicelib.domain.content import Content, renamed
+from chalicelib.domain.content import Content, renamed, slots
 from chalicelib.domain.dials import WEIGHT, turned, weights
 from chalicelib.domain.difference import Difference, differences
 from chalicelib.domain.drifts.endpoint import dial_differences
+from chalicelib.domain.filled import completed
 from chalicelib.domain.naming import resource_key
 from chalicelib.domain.normal import VARIANT_LISTS, variants
 from chalicelib.domain.observation import Endpoint
@@ -75,7 +76,7 @@ def replace(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> P
     return (
         Plan(
             steps=tuple(steps),
-            changes=changes(content, now.served),
+            changes=changes(now.as_served(content), now.served),
             new_fleet=instances(config),
             notes=choice.notes,
         )
@@ -119,12 +120,21 @@ def _model_for(
             )
         return key, []
     for name, existing in now.seen.models.items():
-        if reuse and existing and not any(differences(body, existing.body, "")):
+        if reuse and existing and not any(differences(_as_loaded(now, name, body), existing.body, "")):
             return name, []
     namer = now.namer(target)
     taken = {*now.state.run.taken, *(name for name, model in now.seen.models.items() if model)}
     name = namer.name(key, body, taken)
     return name, [CreateModel(name=name, body=body, tags=namer.tags)]
+
+
+def _as_loaded(now: Situation, name: str, body: Json) -> Json:
+    """The request, with what AWS filled in on the loaded model of this name."""
+    for record in now.state.loaded:
+        for slot, loaded in slots(record.content.config).items() if record.content else ():
+            if loaded == name:
+                return dict(completed(body, record.models.get(name), record.filled or {}, slot))
+    return body
 
 
 def with_models(
@@ -135,7 +145,7 @@ def with_models(
     names, models = {}, {}
     for key, body in content.models.items():
         names[key], creation = _model_for(now, target, key, body, reuse)
-        models[names[key]] = body if creation else now.seen.model_body(names[key])
+        models[names[key]] = body if body and key in target.models else now.seen.model_body(names[key])
         steps += creation
     return steps, Content(config=renamed(content.config, lambda _, key: names[key]), models=models)
 

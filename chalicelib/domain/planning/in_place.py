@@ -5,7 +5,7 @@ from chalicelib.domain.dials import Capacity, capacities, turned, unequal_shares
 from chalicelib.domain.difference import differences
 from chalicelib.domain.drifts.endpoint import dial_differences
 from chalicelib.domain.naming import resource_key
-from chalicelib.domain.observation import Endpoint
+from chalicelib.domain.observation import UNHEALTHY, Endpoint
 from chalicelib.domain.plan import Plan, Refused
 from chalicelib.domain.planning import put_back
 from chalicelib.domain.planning.carry import carried
@@ -14,6 +14,8 @@ from chalicelib.domain.rollout import Ask
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.steps import Retag, SetDials
 from chalicelib.domain.values import Json
+
+_WEIGHTS_FIRST = "Weights"
 
 
 def turn_dials(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> Plan:
@@ -33,6 +35,18 @@ def turn_dials(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -
             "missing_model", "A model that somebody else owns was deleted. Only a sync puts it back."
         )
     return repairs + turning
+
+
+def weights_first(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> tuple[Plan, Endpoint]:
+    """A rollback moves traffic before the fleet, which takes far longer. Also gives the endpoint as it is then."""
+    wanted = weights(carried(now, endpoint, target.config, ask, new_fleet=False))
+    shifts = wanted.keys() == endpoint.weights.keys() and unequal_shares(wanted, endpoint.weights)
+    # AWS changes weights only while the config and its models exist. The new config has them in any case.
+    possible = endpoint.status not in UNHEALTHY and now.named and now.named.known
+    if not (ask.hurried and shifts and possible) or now.state.part_error(_WEIGHTS_FIRST):
+        return Plan(), endpoint
+    shifted = tuple(variant.but(weight=wanted[variant.name]) for variant in endpoint.variants)
+    return Plan(steps=(SetDials(weights=wanted, part=_WEIGHTS_FIRST),)), endpoint.but(variants=shifted)
 
 
 def retag(now: Situation, endpoint: Endpoint, target: Revision) -> Plan:

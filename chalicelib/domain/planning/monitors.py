@@ -30,7 +30,8 @@ def _one(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
     wanted = (
         keeping_ignored(target.monitors[name], current, path, patterns) if current else target.monitors[name]
     )
-    found = list(differences(wanted, current, path)) if current else [Difference(path=path, expected=name)]
+    expected = now.state.described.expected(path, wanted, current)
+    found = list(differences(expected, current, path)) if current else [Difference(path=path, expected=name)]
     steps: list[Step] = []
     revive = live is not None and now.corrects(ask, path) and not ignores(patterns, f"{path}.Status")
     if found or (revive and live and live.status == "Failed"):

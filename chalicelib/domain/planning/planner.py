@@ -55,7 +55,8 @@ def _endpoint(now: Situation, target: Revision, ask: Ask) -> Plan:
     if state.declaration.config_led:
         return config_led.plan(now, endpoint, target, ask)
     if _needs_new_fleet(now, endpoint, target, ask):
-        return fleet.replace(now, endpoint, target, ask) + in_place.retag(now, endpoint, target)
+        first, shifted = in_place.weights_first(now, endpoint, target, ask)
+        return first + fleet.replace(now, shifted, target, ask) + in_place.retag(now, endpoint, target)
     return in_place.turn_dials(now, endpoint, target, ask) + in_place.retag(now, endpoint, target)
 
 
@@ -69,4 +70,4 @@ def _needs_new_fleet(now: Situation, endpoint: Endpoint, target: Revision, ask: 
     if served is None or not served.known or endpoint.status == EndpointStatus.ROLLBACK_FAILED:
         return True
     expected = now.expected(target)
-    return not expected.known or bool(expected.differences(served))
+    return not expected.known or bool(now.unlike_served(expected))

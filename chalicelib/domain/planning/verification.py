@@ -50,7 +50,7 @@ def _changed(now: Situation, target: Revision, loading: Plan) -> list[Json]:
         return [
             {"InferenceComponentName": name} for name in updated or target.components or now.seen.components
         ]
-    new, old = target.endpoint_content(), now.served
+    new, old = now.as_served(target.endpoint_content()), now.served
     names = [variant["VariantName"] for variant in target.config["ProductionVariants"]]
     differing = [
         slot

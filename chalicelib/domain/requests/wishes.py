@@ -34,9 +34,11 @@ def packages_in(wish: Wish, state: State) -> list[str]:
     return [arn for key, choice in wish.models.items() if (arn := _package_arn(state, key, choice))]
 
 
-def pin_for(now: Situation, key: str, model: Json) -> ModelPin:
+def pin_for(now: Situation, key: str, model: Json, left: Revision | None = None) -> ModelPin:
+    """The version that a rollback leaves is no news either, even if the registry cannot be read."""
     newest = newest_approved(now.state, key, now.seen)
-    return ModelPin(model=model, newest_version=newest.number if newest else 0)
+    leaving = version_number(package_of(left.models.get(key)) or "") if left else None
+    return ModelPin(model=model, newest_version=newest.number if newest else leaving or 0)
 
 
 def pinned(now: Situation, wish: Wish) -> State:

@@ -2,9 +2,17 @@
 
 from chalicelib.aws import components, sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.difference import differences
+from chalicelib.domain.filled import added, includes, presumed
+from chalicelib.domain.normal import COMPONENTS
 from chalicelib.domain.part_steps import DeleteComponent, PutComponent, SetCopies
-from chalicelib.domain.parts.components import Component, ComponentRecord, body_of, copies, without_copies
+from chalicelib.domain.parts.components import (
+    Component,
+    ComponentRecord,
+    base_of,
+    body_of,
+    copies,
+    without_copies,
+)
 from chalicelib.domain.parts.scaling import COMPONENT
 from chalicelib.domain.steps import CreateModel
 from chalicelib.domain.values import Json
@@ -22,6 +30,7 @@ from chalicelib.service.steps.outcomes import (
     send_once,
     undecided,
 )
+from chalicelib.service.steps.resources import described
 
 _POLL = 30
 
@@ -32,7 +41,7 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
     if live and live.endpoint.lower() != progress.state.name.lower():
         return Failed(f"The name {step.name} is taken by a component of the endpoint {live.endpoint}.")
     if live and live.busy:
-        if intent and not any(_unlike(step, live)):
+        if intent and _shows(step, live, progress):
             progress.note(intent.but(accepted=True))
         return _busy(live)
     if intent is None:
@@ -46,11 +55,11 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
     # A failure's reason stays after a later success, so only the specification tells the two apart. Where
     # that was to stay the same, a reason that is new is all there is to go by.
     before = progress.state.components.get(step.name)
-    same = before is not None and before.content.config == step.loads.config and step.exists
+    same = before is not None and includes(body_of(before.content), body_of(step.loads)) and step.exists
     if (
-        any(_unlike(step, live))
+        not _shows(step, live, progress)
         or live.modified == intent.modified
-        or (same and live.failure != intent.failure)
+        or (same and live.failure not in (None, intent.failure))
     ):
         why = f"AWS rolled the update of {step.name} back, and the old one still serves"
         return undecided(progress, live.modified) or rolled_back(why, live.failure)
@@ -58,8 +67,13 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
     created = [
         key for one in (plan.steps if plan else ()) if isinstance(one, CreateModel) for key in one.uses
     ]
+    models = {name: described(progress, "model", name, before=live.modified) for name in step.loads.models}
+    reply = step.loads.as_described({COMPONENTS: {step.name: without_copies(live.body)}}, models)
     record = ComponentRecord(
-        created=live.created, content=step.loads, ours=tuple(k for k in step.uses if k in (*created, *kept))
+        created=live.created,
+        content=reply,
+        filled=step.loads.added_in(reply) if all(models.values()) else None,
+        ours=tuple(key for key in step.uses if key in (*created, *kept)),
     )
     progress.state = progress.state.but(components=progress.state.components | {step.name: record})
     return arrived(progress, step.name)
@@ -111,6 +125,11 @@ def _send(step: PutComponent, progress: Progress, live: Component | None) -> Out
         request |= {"EndpointName": progress.state.name, **sagemaker.tag_list(step.tags)}
         return send_once(progress, None, lambda: client.write("CreateInferenceComponent", **request), _POLL)
     request.pop("VariantName", None)
+    if base_of(body):
+        # An adapter's update takes only its new artifact.
+        request["Specification"] = {
+            "Container": {"ArtifactUrl": body["Specification"]["Container"]["ArtifactUrl"]}
+        }
     # AWS rolls through copies in batches of at most half, which one copy does not allow.
     if step.strategy and (step.copies or copies(live.body) or 0) > 1:
         request["DeploymentConfig"] = step.strategy
@@ -128,8 +147,13 @@ def _send(step: PutComponent, progress: Progress, live: Component | None) -> Out
         raise
 
 
-def _unlike(step: PutComponent, live: Component) -> list[object]:
-    return list(differences(body_of(step.loads), without_copies(live.body), ""))
+def _shows(step: PutComponent, live: Component, progress: Progress) -> bool:
+    """Whether the component has every field that was sent, and has lost those that were taken away."""
+    shown = {COMPONENTS: {step.name: without_copies(live.body)}}
+    before = progress.state.components.get(step.name)
+    had = added(step.loads.config, before.content.config) if before and step.exists else {}
+    taken_away = had.keys() - presumed(had).keys() - (before.filled or {} if before else {}).keys()
+    return includes(shown, step.loads.config) and not taken_away & added(step.loads.config, shown).keys()
 
 
 def _busy(live: Component) -> Later:

@@ -5,9 +5,11 @@ import re
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.domain.dials import Capacity, Dial, unequal_shares
+from chalicelib.domain.filled import includes
 from chalicelib.domain.observation import Endpoint, EndpointStatus
 from chalicelib.domain.parts.scaling import VARIANT
 from chalicelib.domain.planning.carry import dials_mark
+from chalicelib.domain.serving import ServingRecord
 from chalicelib.domain.state import StrategyAside
 from chalicelib.domain.steps import CreateEndpoint, DeleteFailedEndpoint, Move, SetDials, UpdateEndpoint
 from chalicelib.domain.values import Json
@@ -28,6 +30,7 @@ from chalicelib.service.steps.outcomes import (
     send_once,
     undecided,
 )
+from chalicelib.service.steps.resources import described
 
 _IN_PLACE_POLL = 30
 
@@ -42,7 +45,7 @@ def _(step: CreateEndpoint, progress: Progress) -> Outcome:
     if progress.intent is None:
         if endpoint:
             return Replan("Somebody else has created the endpoint")
-        progress.state = progress.state.but(creating=True, incoming=step.loads)
+        progress.state = progress.state.but(creating=True, incoming=_read_back(step, progress))
         request = {
             "EndpointName": progress.state.name,
             "EndpointConfigName": config,
@@ -80,6 +83,13 @@ def _(step: UpdateEndpoint, progress: Progress) -> Outcome:
         return Failed("The endpoint was deleted.")
     if progress.intent is None:
         return _update(step, progress, endpoint)
+    aside = progress.state.strategy_aside
+    if (
+        aside
+        and endpoint.modified != progress.intent.modified
+        and includes(endpoint.strategy or {}, aside.sent or {})
+    ):
+        progress.state = progress.state.but(strategy_aside=aside.but(sent=endpoint.strategy))
     if endpoint.pending_config == step.loads.config_name and endpoint.busy:
         progress.note(progress.intent.but(accepted=True))
     elif endpoint.config == step.loads.config_name and _came_up(endpoint):
@@ -129,7 +139,11 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
     if step.strategy:
         request["DeploymentConfig"] = step.strategy
     aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces else None
-    progress.state = progress.state.but(incoming=step.loads, strategy_aside=aside)
+    progress.state = progress.state.but(
+        # An owner's config was read when the plan was made, and its copy is only passed through.
+        incoming=step.loads if step.owners else _read_back(step, progress),
+        strategy_aside=aside,
+    )
     try:
         return send_once(
             progress, endpoint.modified, lambda: progress.aws.sagemaker.write("UpdateEndpoint", **request)
@@ -177,10 +191,17 @@ def _update_failed(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint)
     return rolled_back("AWS rolled the update back, and the old config still serves", endpoint.failure)
 
 
+def _read_back(step: Move, progress: Progress) -> ServingRecord:
+    """If that fails, the next look tries again."""
+    config = described(progress, "config", step.loads.config_name)
+    models = {name: described(progress, "model", name) for name in step.loads.models}
+    return step.loads.read_back(config, models) if config and all(models.values()) else step.loads
+
+
 def _arrived(step: Move, progress: Progress, endpoint: Endpoint) -> Outcome:
-    progress.state = progress.state.but(
-        record=step.loads, incoming=None, born=endpoint.created, creating=False
-    )
+    noted = (progress.state.incoming, progress.state.record)
+    record = next((one for one in noted if one and one.config_name == step.loads.config_name), step.loads)
+    progress.state = progress.state.but(record=record, incoming=None, born=endpoint.created, creating=False)
     return arrived(progress, "")
 
 

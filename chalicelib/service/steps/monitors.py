@@ -2,7 +2,7 @@
 
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.difference import differences
+from chalicelib.domain.filled import could_be, includes
 from chalicelib.domain.normal import tidy
 from chalicelib.domain.part_steps import DeleteMonitor, PutMonitor, StartMonitor
 from chalicelib.domain.parts.monitors import definition_kind, for_endpoint
@@ -17,6 +17,8 @@ def _(step: PutMonitor, progress: Progress) -> Outcome:
     if endpoint and endpoint.busy:
         return Later(30, f"The endpoint is {endpoint.status}")
     config = for_endpoint(step.body, name)
+    sent = progress.state.described.after_sending({f"Monitoring.{step.name}": step.body})
+    progress.state = progress.state.but(described=sent)
     if step.definition:
         kind, body = definition_kind(config["MonitoringType"]), config.pop("JobDefinition")
         existing = sagemaker.resource(client, kind, step.definition)
@@ -24,7 +26,7 @@ def _(step: PutMonitor, progress: Progress) -> Outcome:
             return create(progress, kind, step.definition, body, body, step.tags) or Later(
                 SETTLE, "Its job definition is new"
             )
-        if any(differences(body, existing.body, "")):
+        if not includes(existing.body, body):
             return Replan(
                 f"The job definition {step.definition} holds something else", taken=(step.definition,)
             )
@@ -44,7 +46,7 @@ def _(step: PutMonitor, progress: Progress) -> Outcome:
             return Failed(
                 f"The name {step.name} is taken by a schedule of the endpoint {found['EndpointName']}."
             )
-        if any(differences(config, tidy(found["MonitoringScheduleConfig"]), "")):
+        if not could_be(tidy(found["MonitoringScheduleConfig"]), config):
             client.write("UpdateMonitoringSchedule", **request)
     return Done(SETTLE)
 

@@ -1,9 +1,12 @@
 """Steps on models, configs and tags."""
 
+from contextlib import suppress
+from datetime import datetime
+
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.difference import differences
-from chalicelib.domain.normal import model_request
+from chalicelib.domain.filled import could_be
+from chalicelib.domain.normal import config_request, model_request
 from chalicelib.domain.steps import CreateConfig, CreateModel, DeleteCopy, Retag
 from chalicelib.domain.values import Json
 from chalicelib.service.steps.outcomes import SETTLE, Done, Outcome, Progress, Replan, Retry, perform
@@ -20,7 +23,9 @@ def _(step: CreateModel, progress: Progress) -> Outcome:
 
 @perform.register
 def _(step: CreateConfig, progress: Progress) -> Outcome:
-    return create(progress, "config", step.name, step.body, step.body, step.tags) or Done(SETTLE)
+    return create(progress, "config", step.name, step.body, config_request(step.body), step.tags) or Done(
+        SETTLE
+    )
 
 
 @perform.register
@@ -47,6 +52,14 @@ def _(step: Retag, progress: Progress) -> Outcome:
     return Done()
 
 
+def described(progress: Progress, kind: str, name: str, before: datetime | None = None) -> Json | None:
+    """What AWS says of a config or a model. None if it cannot be read, or is newer than what was loaded."""
+    with suppress(AwsError):
+        found = sagemaker.resource(progress.aws.sagemaker, kind, name)
+        return found.body if found and not (before and found.created > before) else None
+    return None
+
+
 def create(
     progress: Progress, kind: str, name: str, body: Json, request: Json, tags: dict[str, str]
 ) -> Outcome | None:
@@ -63,6 +76,6 @@ def create(
         existing = sagemaker.resource(client, kind, name)
         if existing is None:
             return Retry(f"{name} exists but cannot be read yet")
-        if any(differences(body, existing.body, "")):
+        if not could_be(existing.body, request if kind == "config" else body):
             return Replan(f"{name} holds something else", taken=(name,))
     return None

@@ -2,7 +2,7 @@
 
 from chalicelib.aws import alarms, autoscaling
 from chalicelib.domain.part_steps import DetachScaling, RemoveScaling, RestoreScaling, SetScaling
-from chalicelib.domain.parts.scaling import Target, merged, policies
+from chalicelib.domain.parts.scaling import Target, by_path, merged, policies
 from chalicelib.service import scaling
 from chalicelib.service.context import Aws
 from chalicelib.service.steps.outcomes import Done, Failed, Later, Outcome, Progress, perform
@@ -51,6 +51,8 @@ def _(step: SetScaling, progress: Progress) -> Outcome:
         step = step.but(target={})
     elif waiting := scaling.not_ready(aws, name, [step.key]):
         return Later(30, waiting)
+    sent = by_path(step.key, {"Policies": step.policies, "ScheduledActions": step.actions})
+    progress.state = progress.state.but(described=progress.state.described.after_sending(sent))
     missing = scaling.apply(aws, name, step)
     return Failed(f"There is no alarm named {', '.join(missing)}.") if missing else Done(scaling.SETTLE)
 
