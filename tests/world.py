@@ -24,8 +24,11 @@ def tracked(group="churn", **track):
     return {"ExecutionRoleArn": ROLE, "Track": {"ModelPackageGroupName": group, **track}}
 
 
-def variant(name="a", model_name="main", count=1, weight=1, kind="ml.m5.large", **more):
-    fields = {"InstanceType": kind, "InitialInstanceCount": count, "InitialVariantWeight": weight}
+def variant(name="a", model_name="main", count=1, weight=None, kind="ml.m5.large", **more):
+    """A variant without a model has no weight unless one is given, since AWS refuses that."""
+    fields = {"InstanceType": kind, "InitialInstanceCount": count}
+    if model_name or weight is not None:
+        fields["InitialVariantWeight"] = 1 if weight is None else weight
     return {"VariantName": name, **({"ModelName": model_name} if model_name else {}), **fields, **more}
 
 
@@ -258,7 +261,7 @@ class World:
         return {one["ModelName"] for one in self.sm.list_models(MaxResults=100)["Models"]}
 
     def tags(self, kind, name):
-        arn = f"arn:aws:sagemaker:us-east-1:123456789012:{kind}/{name.lower()}"
+        arn = f"arn:aws:sagemaker:us-east-1:123456789012:{kind}/{name}"
         return {tag["Key"]: tag["Value"] for tag in self.sm.list_tags(ResourceArn=arn)["Tags"]}
 
     def all_scaling(self):

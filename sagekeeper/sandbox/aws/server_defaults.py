@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from botocore.model import ListShape, MapShape, Shape, StructureShape
@@ -10,6 +11,8 @@ from sagekeeper.sandbox.aws import shapes
 from sagekeeper.sandbox.aws.catalog import operation_model
 from sagekeeper.sandbox.aws.wire import AwsError, Json
 
+JOB_KINDS = ("DataQuality", "ModelQuality", "ModelBias", "ModelExplainability")
+
 _UPDATED = ("Endpoint", "InferenceComponent", "MonitoringSchedule")
 _CREATED = (
     *_UPDATED,
@@ -17,10 +20,7 @@ _CREATED = (
     "EndpointConfig",
     "ModelPackage",
     "ModelPackageGroup",
-    "DataQualityJobDefinition",
-    "ModelQualityJobDefinition",
-    "ModelBiasJobDefinition",
-    "ModelExplainabilityJobDefinition",
+    *(f"{kind}JobDefinition" for kind in JOB_KINDS),
 )
 _SERVICE_OF = {
     **{f"Create{kind}": "sagemaker" for kind in _CREATED},
@@ -84,10 +84,35 @@ def filled(request: Json, defaults: list[ServerDefault], *operations: str) -> Js
     A block is filled in before the fields inside it. Of two defaults for one field, the later wins.
     """
     result = copy.deepcopy(request)
-    latest = {default.steps: default for default in defaults if default.operation in operations}
+    everything = [*_always(), *defaults]
+    latest = {default.steps: default for default in everything if default.operation in operations}
     for steps in sorted(latest, key=len):
         latest[steps].fill(result)
     return result
+
+
+@cache
+def _always() -> list[ServerDefault]:
+    """What recorded replies hold, whatever was sent. Defaults that depend on another field are with their resource."""
+    inline = "MonitoringScheduleConfig.MonitoringJobDefinition."
+    jobs = [
+        (f"Create{kind}JobDefinition", "", f"{kind}JobInput", f"{kind}JobOutputConfig") for kind in JOB_KINDS
+    ]
+    jobs.append(("CreateMonitoringSchedule", inline, "MonitoringInputs[]", "MonitoringOutputConfig"))
+    always: list[tuple[str, str, Any]] = [
+        ("CreateModel", f"{container}.ImageConfig.RepositoryAuthConfig", {})
+        for container in ("PrimaryContainer", "Containers[]")
+    ]
+    for operation, root, inputs, outputs in jobs:
+        fields: Json = {
+            "StoppingCondition.MaxRuntimeInSeconds": 3600,
+            f"{outputs}.MonitoringOutputs[].S3Output.S3UploadMode": "EndOfJob",
+        }
+        for source in ("EndpointInput", "BatchTransformInput"):
+            fields[f"{inputs}.{source}.S3InputMode"] = "File"
+            fields[f"{inputs}.{source}.S3DataDistributionType"] = "FullyReplicated"
+        always += [(operation, root + path, value) for path, value in fields.items()]
+    return [ServerDefault.read(*default) for default in always]
 
 
 def _member(shape: Shape, step: str, place: str) -> Shape:

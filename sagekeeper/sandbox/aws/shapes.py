@@ -27,7 +27,7 @@ _FLOAT32_MAX = 3.4e38
 
 
 def checked(params: Any, shape: Shape | None, path: str = "") -> Any:
-    """Returns a copy without nulls and unknown fields, which AWS ignores."""
+    """Returns a copy without nulls and unknown fields, which AWS ignores, and with floats as floats."""
     faults: list[str] = []
     result = _check(params, shape, path, faults) if shape else {}
     if faults:
@@ -57,7 +57,7 @@ def _check(value: Any, shape: Shape, path: str, faults: list[str]) -> Any:
             _check(key, shape.key, path, faults): _check(item, shape.value, path, faults)
             for key, item in value.items()
         }
-    return value
+    return float(value) if shape.type_name in ("float", "double") else value
 
 
 def _check_structure(value: Json, shape: StructureShape, path: str, faults: list[str]) -> Json:

@@ -60,7 +60,23 @@ def test_a_component_serves_the_model_that_it_loaded_even_if_that_is_replaced(es
     estate.sm.delete_model(ModelName="m")
     estate.model("m", {"Image": "repo/other:1"})
     assert served(estate) == {"repo/m:1": 4}
-    assert state(estate) == ("InService", "repo/m:1")
+
+
+def test_only_a_component_given_an_image_shows_it_and_gets_a_cache(estate):
+    estate.host()
+    estate.model("m")
+    needs = {"MinMemoryRequiredInMb": 128, "NumberOfAcceleratorDevicesRequired": 1}
+    named = {"ModelName": "m", "ComputeResourceRequirements": needs}
+    estate.component("named", Specification=named)
+    estate.component("image")
+    estate.component("uncached", Specification=estate.spec(DataCacheConfig={"EnableCaching": False}))
+    specs = {name: estate.described(name)["Specification"] for name in ("named", "image", "uncached")}
+    assert specs["named"] == named
+    assert repr(specs["named"]["ComputeResourceRequirements"]["NumberOfAcceleratorDevicesRequired"]) == "1.0"
+    assert [specs[name]["DataCacheConfig"]["EnableCaching"] for name in ("image", "uncached")] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(

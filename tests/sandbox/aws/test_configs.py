@@ -16,6 +16,7 @@ CAPTURE = {
         "CaptureOptions": [{"CaptureMode": "Input"}],
     }
 }
+HOST = {"ExecutionRoleArn": "arn:aws:iam::123456789012:role/serving"}
 SHADOW = {
     "ShadowProductionVariants": [
         {"VariantName": "s", "ModelName": "c", "InstanceType": "ml.m5.large", "InitialInstanceCount": 1}
@@ -58,6 +59,12 @@ def test_a_name_cannot_be_taken_twice(estate, refused):
         ([{"InstanceType": None}], {}, "exactly one of InstanceType"),
         ([{"InitialInstanceCount": None}], {}, "InitialInstanceCount"),
         ([{"ModelName": None}], {}, "ExecutionRoleArn"),
+        ([{"ModelName": None, "InitialVariantWeight": 1}], HOST, "does not take InitialVariantWeight"),
+        ([{"ModelName": None, "EnableSSMAccess": False}], HOST, "does not take EnableSSMAccess"),
+        *(
+            ([{"InstanceType": kind, "VolumeSizeInGB": 30}], {}, "VolumeSize parameter is not allowed")
+            for kind in ("ml.g4dn.xlarge", "ml.g5.xlarge", "ml.m5d.large", "ml.trn1.2xlarge")
+        ),
         ([{"ManagedInstanceScaling": {"Status": "ENABLED"}}], {}, "only supported for inference component"),
         ([{}, {"VariantName": "b"}], SHADOW, "a shadow variant with several variants"),
         ([{"InstanceType": "ml.inf1.xlarge"}], SHADOW, "a shadow variant with Inf1"),
@@ -100,3 +107,25 @@ def test_the_events_of_creation_and_deletion_differ_only_in_their_tags(estate):
     created, deleted = estate.events("Endpoint Config")
     assert created["Tags"] == {"k": "v"}
     assert deleted == created | {"Tags": {}}
+
+
+@pytest.mark.parametrize(
+    ("variant", "volume"),
+    [
+        ({"InstanceType": "ml.t2.medium"}, 4),
+        ({"InstanceType": "ml.m4.xlarge"}, 16),
+        ({"InstanceType": "ml.m4.xlarge", "VolumeSizeInGB": 30}, 30),
+        ({"InstanceType": "ml.m5.xlarge"}, None),
+    ],
+)
+def test_some_instance_types_get_a_volume_size(estate, variant, volume):
+    estate.config("c", variant)
+    [described] = estate.sm.describe_endpoint_config(EndpointConfigName="c")["ProductionVariants"]
+    assert described.get("VolumeSizeInGB") == volume
+
+
+def test_a_host_of_components_is_described_as_it_can_be_sent_again(estate):
+    estate.config("c", {"ModelName": None}, **HOST)
+    variants = estate.sm.describe_endpoint_config(EndpointConfigName="c")["ProductionVariants"]
+    assert "InitialVariantWeight" not in variants[0]
+    estate.sm.create_endpoint_config(EndpointConfigName="copy", ProductionVariants=variants, **HOST)

@@ -1,13 +1,12 @@
 import pytest
 
 
-def test_a_new_endpoint_shows_only_a_pending_fleet_and_does_not_serve(estate, refused):
+def test_a_new_endpoint_shows_no_fleet_and_does_not_serve(estate, refused):
     estate.config("old")
     estate.sm.create_endpoint(EndpointName="churn", EndpointConfigName="old")
     estate.sandbox.advance(299)
     assert estate.state() == ("Creating", "old")
-    assert "ProductionVariants" not in estate.describe()
-    assert estate.describe()["PendingDeploymentSummary"]["EndpointConfigName"] == "old"
+    assert not estate.describe().keys() & {"ProductionVariants", "PendingDeploymentSummary"}
     with refused("not found", "ValidationError"):
         estate.invoke()
 

@@ -51,11 +51,12 @@ def test_data_capture_is_described_as_a_summary(estate):
     }
 
 
-def test_a_name_keeps_its_case_though_its_arn_and_uniqueness_do_not(estate, refused):
+def test_a_name_and_its_arn_keep_their_case_and_are_compared_without_it(estate, refused):
     estate.config("old")
     created = estate.sm.create_endpoint(EndpointName="Churn", EndpointConfigName="old")
     estate.settle()
-    assert created["EndpointArn"].endswith(":endpoint/churn")
+    assert created["EndpointArn"].endswith(":endpoint/Churn")
+    assert estate.sm.list_tags(ResourceArn=created["EndpointArn"].lower())["Tags"] == []
     assert estate.describe()["EndpointName"] == "Churn"
     with refused("Cannot create already existing endpoint"):
         estate.sm.create_endpoint(EndpointName="CHURN", EndpointConfigName="old")
@@ -87,10 +88,7 @@ def test_events_have_tags_as_a_map_times_in_milliseconds_and_nulls(estate):
     [event], [deployment] = estate.events("Endpoint"), estate.events("Endpoint Deployment")
     assert (event["Tags"], event["FailureReason"]) == ({"k": "v"}, None)
     assert event["CreationTime"] == round(estate.describe()["CreationTime"].timestamp() * 1000)
-    assert (
-        deployment["PendingDeploymentSummary"]["ProductionVariants"][0]["VariantStatus"][0]["Status"]
-        == "Creating"
-    )
+    assert deployment["EndpointStatus"] == "CREATING"
 
 
 @pytest.mark.parametrize(

@@ -78,3 +78,9 @@ def test_creation_and_deletion_are_both_announced(estate):
         ("m", {"k": "v"}),
         ("m", {}),
     ]
+
+
+def test_an_image_config_comes_back_with_an_empty_block_that_could_not_be_sent(estate):
+    estate.model("m", {"Image": "i", "ImageConfig": {"RepositoryAccessMode": "Platform"}})
+    described = estate.sm.describe_model(ModelName="m")["PrimaryContainer"]["ImageConfig"]
+    assert described == {"RepositoryAccessMode": "Platform", "RepositoryAuthConfig": {}}

@@ -1,3 +1,5 @@
+from datetime import UTC
+
 import pytest
 from botocore import xform_name
 
@@ -62,13 +64,20 @@ def monitored(capturing):
 
 
 @pytest.mark.parametrize("kind", ["DataQuality", "ModelQuality", "ModelBias", "ModelExplainability"])
-def test_a_definition_reads_back_as_given_is_held_by_its_schedule_and_outlives_it(capturing, refused, kind):
+def test_a_definition_reads_back_filled_in_is_held_by_its_schedule_and_outlives_it(capturing, refused, kind):
     sm, fields = capturing.sm, define(capturing, kind)
     describe, delete = (
         getattr(sm, f"{verb}_{xform_name(kind)}_job_definition") for verb in ("describe", "delete")
     )
     described = describe(JobDefinitionName="job")
-    assert {field: described[field] for field in fields} == fields
+    source = INPUT["EndpointInput"] | {"S3InputMode": "File", "S3DataDistributionType": "FullyReplicated"}
+    output = OUTPUT["MonitoringOutputs"][0]["S3Output"] | {"S3UploadMode": "EndOfJob"}
+    expected = fields | {
+        f"{kind}JobInput": fields[f"{kind}JobInput"] | {"EndpointInput": source},
+        f"{kind}JobOutputConfig": {"MonitoringOutputs": [{"S3Output": output}]},
+        "StoppingCondition": {"MaxRuntimeInSeconds": 3600},
+    }
+    assert {field: described[field] for field in expected} == expected
     assert sm.list_tags(ResourceArn=described["JobDefinitionArn"])["Tags"] == [{"Key": "a", "Value": "b"}]
     listed = getattr(sm, f"list_{xform_name(kind)}_job_definitions")(EndpointName="churn")
     assert [each["MonitoringJobDefinitionName"] for each in listed["JobDefinitionSummaries"]] == ["job"]
@@ -206,3 +215,22 @@ def test_some_endpoints_cannot_be_monitored(estate, refused, build, message):
     build(estate)
     with refused(message):
         create(estate)
+
+
+def test_an_inline_definition_gets_a_stopping_condition(monitored):
+    config = monitored.sm.describe_monitoring_schedule(**NAME)["MonitoringScheduleConfig"]
+    assert config["MonitoringJobDefinition"]["StoppingCondition"] == {"MaxRuntimeInSeconds": 3600}
+
+
+def test_each_run_moves_the_time_of_the_last_change_until_the_schedule_is_stopped(monitored):
+    def times_after(seconds):
+        monitored.sandbox.advance(seconds)
+        described = monitored.sm.describe_monitoring_schedule(**NAME)
+        due = described["LastMonitoringExecutionSummary"]["ScheduledTime"]
+        return [time.astimezone(UTC).strftime("%H:%M") for time in (due, described["LastModifiedTime"])]
+
+    assert "LastMonitoringExecutionSummary" not in monitored.sm.describe_monitoring_schedule(**NAME)
+    assert times_after(3600) == ["11:00", "11:05"]
+    assert times_after(3600) == ["12:00", "12:05"]
+    monitored.sm.stop_monitoring_schedule(**NAME)
+    assert times_after(7200) == ["12:00", "12:21"]

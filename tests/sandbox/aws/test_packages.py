@@ -3,11 +3,15 @@ def versions(client, **fields):
     return [summary["ModelPackageVersion"] for summary in summaries]
 
 
-def test_versions_count_up_under_a_lower_case_arn_and_are_never_reused(estate):
+def test_versions_count_up_under_the_groups_name_and_are_never_reused(estate):
     first = estate.version()
     estate.sm.delete_model_package(ModelPackageName=first)
     package = estate.sm.describe_model_package(ModelPackageName=estate.version())
-    assert package["ModelPackageArn"] == "arn:aws:sagemaker:us-east-1:123456789012:model-package/churn/2"
+    assert package["ModelPackageArn"] == "arn:aws:sagemaker:us-east-1:123456789012:model-package/Churn/2"
+    assert (
+        estate.sm.describe_model_package(ModelPackageName=first[:-1].lower() + "2")["ModelPackageVersion"]
+        == 2
+    )
     assert (package["ModelPackageGroupName"], package["ModelPackageStatus"]) == ("Churn", "Completed")
     assert not {"ModelApprovalStatus", "ModelPackageName"} & package.keys()
 
@@ -23,10 +27,10 @@ def test_a_listing_is_oldest_first_and_sorts_names_as_text(estate):
     assert versions(estate.sm, ModelApprovalStatus="Approved", SortBy="Name") == [10, 2]
 
 
-def test_the_service_sees_no_versions_unless_it_asks_for_them(estate, as_service):
+def test_a_groups_versions_are_listed_unless_another_type_is_asked_for(estate, as_service):
     estate.version()
-    assert versions(as_service("sagemaker")) == []
-    assert versions(as_service("sagemaker"), ModelPackageType="Versioned") == [1]
+    assert versions(as_service("sagemaker")) == [1]
+    assert versions(as_service("sagemaker"), ModelPackageType="Unversioned") == []
 
 
 def test_a_life_cycle_edit_leaves_approval_alone_and_its_event_names_the_field(estate):

@@ -108,6 +108,8 @@ def _absent(target: Json) -> AwsError:
 
 
 def _obstacle(kind: str, name: str, status: str) -> str | None:
+    if status == "InService":
+        return None
     return (
-        None if status == "InService" else f"{kind} {name} must be InService to be scaled, but is {status}."
+        f"{kind} {name} is {status}. The status should be in 'InService' to register it as a scalable target."
     )

@@ -49,11 +49,12 @@ class Build:
         return {"Specifications": specs} if self.several else {"Specification": specs[0]}
 
     def _described(self, spec: Json, loaded: Loaded) -> Json:
-        """The image comes back in another field than it went in, even when it came from a model."""
-        container = {key: value for key, value in spec.get("Container", {}).items() if key != "Image"}
-        if loaded.image:
-            container["DeployedImage"] = deployed_image(loaded.image, self.resolved_at)
-        return spec | {"Container": container} if container else spec
+        """The image comes back in another field than it went in. One that came from a model does not show."""
+        container = dict(spec.get("Container", {}))
+        if container.pop("Image", None) is None or loaded.image is None:
+            return spec
+        container["DeployedImage"] = deployed_image(loaded.image, self.resolved_at)
+        return {"DataCacheConfig": {"EnableCaching": True}, **spec, "Container": container}
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """The combinations that CreateEndpointConfig refuses."""
 
+import re
+
 from sagekeeper.sandbox.aws.sagemaker.groups import is_foreign
 from sagekeeper.sandbox.aws.sagemaker.models import containers_of
 from sagekeeper.sandbox.aws.wire import Json, invalid
@@ -12,6 +14,8 @@ _NOT_SERVERLESS = (
     "VolumeSizeInGB",
     "ManagedInstanceScaling",
 )
+_NEED_A_MODEL = ("InitialVariantWeight", "EnableSSMAccess")
+_HAS_OWN_DISK = re.compile(r"ml\.(\w*d|g[5-9]|p[5-9]|trn)")
 _EXCLUDES = {
     "serverless": (
         "several variants",
@@ -64,6 +68,8 @@ def check_config(config: Json, models: list[Json]) -> None:
         (_check_serverless if "ServerlessConfig" in variant else _check_instances)(variant)
         if "ModelName" not in variant and "ExecutionRoleArn" not in config:
             raise invalid("A variant without a ModelName needs an ExecutionRoleArn in its config.")
+        if "ModelName" not in variant and (refused := [field for field in _NEED_A_MODEL if field in variant]):
+            raise invalid(f"A variant without a ModelName does not take {' or '.join(refused)}.")
         if "ModelName" in variant and "ManagedInstanceScaling" in variant:
             raise invalid("ManagedInstanceScaling is only supported for inference component endpoints.")
         _check_managed_scaling(variant)
@@ -94,6 +100,9 @@ def _check_instances(variant: Json) -> None:
         )
     if "InitialInstanceCount" not in variant:
         raise invalid(f"Variant {variant['VariantName']} needs an InitialInstanceCount.")
+    for kind in instance_types(variant):
+        if "VolumeSizeInGB" in variant and _HAS_OWN_DISK.match(kind):
+            raise invalid(f"VolumeSize parameter is not allowed for the selected Instance type {kind}.")
 
 
 def _check_managed_scaling(variant: Json) -> None:

@@ -17,6 +17,8 @@ from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tag
 from sagekeeper.sandbox.aws.wire import Json, Operations
 
 _SERVERLESS_VOLUME_GB = 5
+_VOLUME_GB = {"ml.t2.medium": 4, "ml.m4.xlarge": 16}
+"""The types for which AWS has been seen to fill in a volume size. It does not for every type."""
 
 
 class Configs:
@@ -87,6 +89,9 @@ def _fill_defaults(config: Json) -> None:
     if "DataCaptureConfig" in config:
         config["DataCaptureConfig"].setdefault("EnableCapture", True)
     for variant in variants_of(config):
-        variant["InitialVariantWeight"] = float32(variant.get("InitialVariantWeight", 1))
+        if variant.keys() & {"ModelName", "InitialVariantWeight"}:
+            variant["InitialVariantWeight"] = float32(variant.get("InitialVariantWeight", 1))
         if "ServerlessConfig" in variant:
             variant.setdefault("VolumeSizeInGB", _SERVERLESS_VOLUME_GB)
+        elif volume := _VOLUME_GB.get(variant.get("InstanceType", "")):
+            variant.setdefault("VolumeSizeInGB", volume)

@@ -13,8 +13,8 @@ _PAGE_SIZE = 10
 
 
 def resource_arn(kind: str, name: str) -> str:
-    """SageMaker lower-cases the name, so it cannot be recovered from the ARN."""
-    return arn("sagemaker", f"{kind}/{name.lower()}")
+    """The name keeps its case, as in replies since 2024. Older ones have it in lower case."""
+    return arn("sagemaker", f"{kind}/{name}")
 
 
 def missing(kind: str, name: str) -> AwsError:

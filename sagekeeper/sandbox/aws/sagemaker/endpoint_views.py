@@ -3,7 +3,7 @@
 import math
 import re
 
-from sagekeeper.sandbox.aws.sagemaker.conventions import pick
+from sagekeeper.sandbox.aws.sagemaker.conventions import float32, pick
 from sagekeeper.sandbox.aws.sagemaker.fleet import Endpoint, Fleet, Variant
 from sagekeeper.sandbox.aws.wire import Json
 
@@ -38,7 +38,7 @@ def description(endpoint: Endpoint) -> Json:
             "ShadowProductionVariants": [_live(variant, endpoint) for variant in fleet.shadows] or None,
             "DataCaptureConfig": _capture(fleet.config.get("DataCaptureConfig"), endpoint),
         }
-    if endpoint.pending:
+    if endpoint.pending and endpoint.fleet:
         described["PendingDeploymentSummary"] = _pending(endpoint.pending, endpoint)
     return pick(described, *described)
 
@@ -58,12 +58,15 @@ def _pending(fleet: Fleet, endpoint: Endpoint) -> Json:
     started = fleet.production[0].resolved_at
 
     def starting(variant: Variant) -> Json:
-        status = {"CurrentInstanceCount": 0, "VariantStatus": [{"Status": "Creating", "StartTime": started}]}
+        wanted, count, weight = variant.desired.count or 0, 0, 0.0
+        entry = {"Status": "Creating", "StartTime": started}
+        if wanted:
+            entry["StatusMessage"] = f"Launching {wanted} instance(s)."
         if stage := endpoint.stage:
-            count = math.ceil(stage.started * (variant.desired.count or 0))
+            count, weight = math.ceil(stage.started * wanted), float32(stage.traffic * variant.desired.weight)
             message = f"{stage.status} for {stage.seconds} seconds, with {count} new instance(s) running."
             entry = {"Status": stage.status, "StatusMessage": message, "StartTime": endpoint.stage_started_at}
-            status = {"CurrentInstanceCount": count, "VariantStatus": [entry]}
+        status = {"CurrentInstanceCount": count, "CurrentWeight": weight, "VariantStatus": [entry]}
         return variant.summary() | pick(variant.spec, "InstanceType") | status
 
     pending = {

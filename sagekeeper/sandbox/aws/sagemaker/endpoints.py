@@ -82,7 +82,8 @@ class Endpoints:
                     "ResourceLimitExceeded",
                     f"The account-level service limit '{kind} for endpoint usage' is {limit} Instances, "
                     f"with current utilization of {used} Instances "
-                    f"and a request delta of {wanted[kind]} Instances.",
+                    f"and a request delta of {wanted[kind]} Instances. "
+                    "Please use AWS Service Quotas to request an increase for this quota.",
                 )
 
     def force(self, endpoint: Endpoint, status: str) -> None:

@@ -65,7 +65,7 @@ class Fleet:
             preferred = min(spec.get("InstancePools", [{}]), key=lambda pool: pool.get("Priority", 0))
             containers = loaded.get(preferred.get("ModelNameOverride", spec.get("ModelName", "")), [])
             count, serverless = spec.get("InitialInstanceCount"), spec.get("ServerlessConfig")
-            sizing = Sizing(spec["InitialVariantWeight"], count, serverless)
+            sizing = Sizing(spec.get("InitialVariantWeight", 1.0), count, serverless)
             return Variant(spec, containers, sizing, sizing, now)
 
         production, shadows = config["ProductionVariants"], config.get("ShadowProductionVariants", [])

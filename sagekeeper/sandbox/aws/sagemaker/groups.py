@@ -41,7 +41,7 @@ class Groups:
     def share(self, group_arn: str) -> None:
         """Makes a group in another account, which this one may read."""
         if not self.is_shared(group_arn):
-            self._add(group_arn.lower(), {"ModelPackageGroupName": group_arn.partition("/")[2]})
+            self._add(group_arn, {"ModelPackageGroupName": group_arn.partition("/")[2]})
 
     def is_shared(self, group_arn: str) -> bool:
         return self._records.current(group_arn) is not None

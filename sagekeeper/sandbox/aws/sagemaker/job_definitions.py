@@ -11,8 +11,6 @@ from sagekeeper.sandbox.aws.sagemaker.monitoring_rules import endpoint_read_by
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations
 
-KINDS = ("DataQuality", "ModelQuality", "ModelBias", "ModelExplainability")
-
 
 class JobDefinitions:
     """The definitions of one kind."""

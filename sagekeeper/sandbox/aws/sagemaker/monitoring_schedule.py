@@ -16,22 +16,30 @@ class MonitoringSchedule:
     modified_at: float
     own_status: str = "Pending"
     """What the status is when no fault holds another."""
+    moves: int = 0
+    """Counts changes of status, so that a timer can tell that it has been overtaken."""
+    ran: tuple[float, float] | None = None
+    """When the last run was due, and when it ended."""
 
     @property
     def arn(self) -> str:
         return resource_arn("monitoring-schedule", self.name)
 
     @property
+    def expression(self) -> str | None:
+        expression: str | None = self.config.get("ScheduleConfig", {}).get("ScheduleExpression")
+        return expression
+
+    @property
     def running_status(self) -> str:
         """A schedule that runs only once has nothing left to do."""
-        once = self.config.get("ScheduleConfig", {}).get("ScheduleExpression") == "NOW"
-        return "Stopped" if once else "Scheduled"
+        return "Stopped" if self.expression == "NOW" else "Scheduled"
 
     def status(self, faults: Faults) -> str:
         return faults.schedule_status.get(self.name.lower(), self.own_status)
 
     def last_run(self, faults: Faults) -> str | None:
-        return faults.monitoring_run.get(self.name.lower())
+        return faults.monitoring_run.get(self.name.lower(), "Completed" if self.ran else None)
 
     def summary(self, faults: Faults) -> Json:
         return self._subject() | {
@@ -47,10 +55,21 @@ class MonitoringSchedule:
         if self.status(faults) == "Failed":
             described["FailureReason"] = "The monitoring schedule could not start its job."
         if run := self.last_run(faults):
-            times = dict.fromkeys(("ScheduledTime", "CreationTime", "LastModifiedTime"), self.modified_at)
-            run_summary = self._subject() | times | {"MonitoringExecutionStatus": run}
-            described["LastMonitoringExecutionSummary"] = run_summary
+            described["LastMonitoringExecutionSummary"] = self._run_summary(run)
         return described
+
+    def _run_summary(self, status: str) -> Json:
+        due, ended = self.ran or (self.modified_at, self.modified_at)
+        summary = {
+            "MonitoringScheduleName": self.name,
+            "EndpointName": self.endpoint_name,
+            "ScheduledTime": due,
+            "CreationTime": due,
+            "LastModifiedTime": ended,
+            "MonitoringExecutionStatus": status,
+            "FailureReason": "The monitoring job found no data to read." if status == "Failed" else None,
+        }
+        return pick(summary, *summary)
 
     def _subject(self) -> Json:
         """An inline definition reports a type even if it was given none."""

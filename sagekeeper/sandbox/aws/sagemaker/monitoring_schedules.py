@@ -16,8 +16,10 @@ from sagekeeper.sandbox.aws.sagemaker.monitoring_rules import (
 from sagekeeper.sandbox.aws.sagemaker.monitoring_schedule import MonitoringSchedule
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations, invalid
+from sagekeeper.sandbox.schedules import parse_schedule
 
 PENDING_SECONDS = 60
+RUN_SECONDS = 300
 
 _UNFINISHED = ("Pending", "InProgress", "Stopping")
 _FILTERS = {
@@ -47,7 +49,7 @@ class MonitoringSchedules:
             "UpdateMonitoringSchedule": self._update,
             "StartMonitoringSchedule": self._start,
             "StopMonitoringSchedule": lambda ask: self._change(self._settled(ask), "Stopped"),
-            "DeleteMonitoringSchedule": lambda ask: self._change(self._idle(ask), None),
+            "DeleteMonitoringSchedule": lambda ask: self._change(self._idle(ask, "delete"), None),
         }
 
     def announce(self, name: str) -> None:
@@ -83,7 +85,7 @@ class MonitoringSchedules:
         )
 
     def _update(self, request: Json) -> Json:
-        schedule, config = self._idle(request), request["MonitoringScheduleConfig"]
+        schedule, config = self._idle(request, "update"), request["MonitoringScheduleConfig"]
         endpoint_name = self._checked_endpoint(config)
         stopped = schedule.own_status == "Stopped"
         self.records.will_change(schedule.name)
@@ -102,10 +104,10 @@ class MonitoringSchedules:
             raise invalid(f"Monitoring schedule in status Pending cannot be changed: {schedule.name}.")
         return schedule
 
-    def _idle(self, request: Json) -> MonitoringSchedule:
+    def _idle(self, request: Json, verb: str) -> MonitoringSchedule:
         schedule = self._settled(request)
         if schedule.last_run(self._account.faults) in _UNFINISHED:
-            raise invalid(f"The monitoring schedule {schedule.name} has in-progress executions.")
+            raise invalid(f"can't {verb} schedule as it has in-progress executions")
         return schedule
 
     def _change(self, schedule: MonitoringSchedule, then: str | None) -> Json:
@@ -121,7 +123,24 @@ class MonitoringSchedules:
 
     def _enter(self, schedule: MonitoringSchedule, status: str) -> None:
         schedule.own_status, schedule.modified_at = status, self._account.clock.epoch()
+        schedule.moves += 1
         self.announce(schedule.name)
+        self._await_run(schedule)
+
+    def _await_run(self, schedule: MonitoringSchedule) -> None:
+        if schedule.own_status != "Scheduled" or not (schedule.expression or "").startswith("cron("):
+            return
+        now = self._account.clock.now()
+        if due := parse_schedule(str(schedule.expression))(now):
+            end = partial(self._end_run, schedule, schedule.moves, due.timestamp())
+            self._account.clock.change_after((due - now).total_seconds() + RUN_SECONDS, end)
+
+    def _end_run(self, schedule: MonitoringSchedule, moves: int, due: float) -> None:
+        """Each run moves the schedule's LastModifiedTime, though nobody has changed it."""
+        if schedule.moves == moves:
+            schedule.modified_at = self._account.clock.epoch()
+            schedule.ran = due, schedule.modified_at
+            self._await_run(schedule)
 
     def _vanish(self, schedule: MonitoringSchedule) -> None:
         self.records.remove(schedule.name)

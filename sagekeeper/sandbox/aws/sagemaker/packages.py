@@ -142,9 +142,8 @@ class Packages:
         if "ModelPackageGroupName" in request:
             group = self._groups.find(request["ModelPackageGroupName"])["ModelPackageGroupArn"]
             packages = [package for package in packages if _group_arn(package["ModelPackageArn"]) == group]
-            # The documented default hides a group's versions, yet public code lists them without a type.
-            # The service is held to the documents.
-            kind = kind if self._account.service_is_calling else "Versioned"
+            # The documented default would hide a group's versions, but AWS lists them.
+            kind = "Versioned"
         else:
             packages = [package for package in packages if not is_foreign(package["ModelPackageArn"])]
         kind = request.get("ModelPackageType", kind)

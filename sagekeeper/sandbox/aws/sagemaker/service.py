@@ -9,7 +9,7 @@ from sagekeeper.sandbox.aws.sagemaker.configs import Configs
 from sagekeeper.sandbox.aws.sagemaker.deployments import Deployments
 from sagekeeper.sandbox.aws.sagemaker.endpoints import Endpoints
 from sagekeeper.sandbox.aws.sagemaker.groups import Groups
-from sagekeeper.sandbox.aws.sagemaker.job_definitions import KINDS, JobDefinitions
+from sagekeeper.sandbox.aws.sagemaker.job_definitions import JobDefinitions
 from sagekeeper.sandbox.aws.sagemaker.managed_scaling import ManagedScaling
 from sagekeeper.sandbox.aws.sagemaker.models import Models
 from sagekeeper.sandbox.aws.sagemaker.monitoring_rules import for_customers
@@ -17,6 +17,7 @@ from sagekeeper.sandbox.aws.sagemaker.monitoring_schedules import MonitoringSche
 from sagekeeper.sandbox.aws.sagemaker.packages import Packages
 from sagekeeper.sandbox.aws.sagemaker.runtime import Runtime
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags
+from sagekeeper.sandbox.aws.server_defaults import JOB_KINDS
 from sagekeeper.sandbox.aws.wire import Operations
 
 
@@ -31,7 +32,7 @@ class SageMaker:
         self.capacity = Capacity(account, self.endpoints, configs)
         self.components = Components(account, self.endpoints, self.tags)
         managed = ManagedScaling(account, self.components, self.capacity)
-        definitions = {kind: JobDefinitions(kind, account, self.endpoints, self.tags) for kind in KINDS}
+        definitions = {kind: JobDefinitions(kind, account, self.endpoints, self.tags) for kind in JOB_KINDS}
         self.schedules = MonitoringSchedules(account, self.endpoints, definitions, self.tags)
         self.runtime = Runtime(self.endpoints, self.components)
         self.operations: Operations = {
