@@ -1,13 +1,13 @@
 """An account that answers with given replies, word for word, so that the sandbox's beliefs play no part."""
 
 import json
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 from chalicelib.platform import Platform
 from sagekeeper.sandbox.aws.catalog import identify
 from sagekeeper.sandbox.aws.server_defaults import JOB_KINDS
 from sagekeeper.sandbox.aws.wire import invalid, json_response
-from sagekeeper.sandbox.clock import START
 from sagekeeper.sandbox.sessions import local_session
 from tests.world import IMAGE, ROLE, model, variant
 
@@ -90,7 +90,11 @@ class Replay:
         )
         self.replies.setdefault("Endpoint", self._endpoint())
         self._add_model()
-        clock = SimpleNamespace(now=lambda: START.replace(year=2027), sleep=lambda _: None)
+        # Just after the recording, so that what was under way then is not overdue.
+        latest = max(
+            datetime.fromisoformat(one.get("LastModifiedTime", LONG_AGO)) for one in self.replies.values()
+        )
+        clock = SimpleNamespace(now=lambda: latest + timedelta(minutes=1), sleep=lambda _: None)
         self.platform = Platform(session=local_session("reader", self._answer, clock.sleep), clock=clock)
 
     def _add_schedule(self, kind, definition):

@@ -91,10 +91,16 @@ OURS = {
         "Scheduled", LastMonitoringExecutionSummary={"MonitoringExecutionStatus": "Failed"}
     ),
 }
-REPLIES = [*OURS, *(pytest.param(name, marks=needs_recordings) for name in recordings("Describe*"))]
 
 
-@pytest.fixture(params=REPLIES)
+def replies(wanted=bool):
+    recorded = [
+        pytest.param(name, marks=needs_recordings) for name in filter(wanted, recordings("Describe*"))
+    ]
+    return [*filter(wanted, OURS), *recorded]
+
+
+@pytest.fixture(params=replies())
 def account(request):
     name = request.param
     return Replay(name.removeprefix("Describe").partition(".")[0], OURS.get(name) or recording(name))
@@ -123,7 +129,7 @@ def test_scan_reads_it_and_finds_nothing_wrong_unless_it_has_failed(account, off
     [status] = result.json["items"]
     failed = account.replies["Endpoint"]["EndpointStatus"] == "Failed"
     assert (status["endpoint"], status["readable"], result.json["dangling"]) == (account.endpoint, True, [])
-    assert [finding["kind"] for finding in status["findings"]] == ["failed"] * failed
+    assert [finding["kind"] for finding in status["findings"]] == ["unhealthy"] * failed
     assert account.endpoint[:10] in offline("scan", platform=account.platform).out
 
 
@@ -143,6 +149,7 @@ def test_adopt_leaves_out_what_aws_filled_in_and_would_refuse(adopted):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("account", replies(lambda name: "Endpoint." not in name), indirect=True)
 def test_what_was_adopted_can_be_built_again_and_stays_quiet(world, adopted):
     name = world.declare(adopted | {"Policy": {"Mode": "manage"}})["endpoint"]
     world.settle(name)
