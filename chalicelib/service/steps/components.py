@@ -125,7 +125,7 @@ def _send(step: PutComponent, progress: Progress, live: Component | None) -> Out
         request |= {"EndpointName": progress.state.name, **sagemaker.tag_list(step.tags)}
         return send_once(progress, None, lambda: client.write("CreateInferenceComponent", **request), _POLL)
     request.pop("VariantName", None)
-    if base_of(body):
+    if base_of(body) and "Specification" in body:
         # An adapter's update takes only its new artifact.
         request["Specification"] = {
             "Container": {"ArtifactUrl": body["Specification"]["Container"]["ArtifactUrl"]}
