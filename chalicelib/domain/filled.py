@@ -34,11 +34,13 @@ def completed(sent: Any, reply: Any, filled: Filled, path: str = "") -> Any:
     """`sent`, with what AWS is known to fill in wherever it says nothing and the reply does."""
     if not filled or reply is None:
         return sent
+    if sent is None and path in filled:
+        return filled[path]
     children = {
         key: completed(left, right, filled, child) for key, child, left, right in pairs(sent, reply, path)
     }
     if not children:
-        return filled.get(path) if sent is None else sent
+        return sent
     kept = {key: value for key, value in children.items() if value is not None}
     return list(kept.values()) if isinstance(sent, list) else kept or sent
 

@@ -49,14 +49,15 @@ def follow(
     record: ServingRecord | None, incoming: ServingRecord | None, endpoint: Endpoint, seen: Observation
 ) -> tuple[ServingRecord, ServingRecord | None]:
     """The records of what the endpoint serves and of what it is moving to, brought up to date."""
+    learnt = record.filled if record else None
     if incoming and incoming.config_name == endpoint.config and endpoint.pending_config is None:
         record, incoming = incoming, None
     if record is None or record.config_name != endpoint.config or _disproved(record, endpoint, seen):
+        record = _take(endpoint.config, endpoint.modified, seen, endpoint)
+    if record.filled is None and not record.ours:
         # What AWS filled in on the last config still tells a default from somebody's change.
-        record = _take(endpoint.config, endpoint.modified, seen, endpoint).but(
-            filled=record and record.filled
-        )
-    elif record.filled is None and record.ours and record.content:
+        record = record.but(filled=learnt)
+    elif record.filled is None and record.content:
         config = seen.configs.get(record.config_name)
         record = record.read_back(
             _unless_replaced(config, record.content.config, endpoint.modified),

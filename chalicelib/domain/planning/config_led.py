@@ -3,12 +3,14 @@
 AWS will not update an endpoint to the config it is on, so the way there is by a temporary copy.
 """
 
+from copy import deepcopy
 from datetime import timedelta
 
 from chalicelib.domain.content import Content
 from chalicelib.domain.dials import capacities, turned, weights
 from chalicelib.domain.drifts.endpoint import stale
 from chalicelib.domain.naming import resource_key
+from chalicelib.domain.normal import variants
 from chalicelib.domain.observation import Endpoint, EndpointStatus
 from chalicelib.domain.plan import Plan, Refused
 from chalicelib.domain.planning import fleet, in_place, limits, put_back, strategy
@@ -18,6 +20,7 @@ from chalicelib.domain.rollout import Ask
 from chalicelib.domain.serving import ServingRecord
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.steps import CreateConfig, DeleteCopy, UpdateEndpoint
+from chalicelib.domain.values import Json
 
 SETTLING_TIME = timedelta(minutes=2)
 """The owner's tool may be half way through its own change."""
@@ -38,6 +41,15 @@ def plan(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> Plan
     if named is None or not complete:
         raise Refused("incomplete", f"Config {now.config_name}, or a model that it names, does not exist.")
     return _by_way_of_a_copy(now, endpoint, target, ask, named)
+
+
+def _copyable(config: Json) -> Json:
+    """AWS once took managed scaling on a variant with a model, and now refuses it."""
+    config = deepcopy(config)
+    for _, variant in variants(config):
+        if "ModelName" in variant:
+            variant.pop("ManagedInstanceScaling", None)
+    return config
 
 
 def _outdated(now: Situation, target: Revision) -> bool:
@@ -90,7 +102,7 @@ def _by_way_of_a_copy(now: Situation, endpoint: Endpoint, target: Revision, ask:
     note = f"The fleet is swapped twice, so that the endpoint ends on {owners} as its owner's tool expects."
     return (
         start
-        + Plan(steps=(CreateConfig(name=copy, body=config, tags=namer.tags),), notes=(note,))
+        + Plan(steps=(CreateConfig(name=copy, body=_copyable(config), tags=namer.tags),), notes=(note,))
         + repair
         + Plan(steps=(there, back.but(from_config=copy), DeleteCopy(name=copy)))
     )

@@ -60,7 +60,7 @@ def replace(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> P
     # Whether ignored weights are kept is for `carried` to say, since a person may ask for them.
     config = carried(now, endpoint, turned(expected.config, weights(target.config), {}), ask, new_fleet=True)
     if old:
-        limits.check_update(old.config, config)
+        limits.check_update(old.config, now.as_served(expected.but(config=config)).config)
         config = _with_observability_of(config, old.config)
     content = expected.but(config=config)
     steps, loads = _build(now, target, content)

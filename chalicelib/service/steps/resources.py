@@ -33,7 +33,8 @@ def _(step: DeleteCopy, progress: Progress) -> Outcome:
     client = progress.aws.sagemaker
     try:
         endpoint = sagemaker.endpoint(client, progress.state.name)
-        if endpoint is None or step.name not in (endpoint.config, endpoint.pending_config):
+        unused = endpoint is None or step.name not in (endpoint.config, endpoint.pending_config)
+        if unused and sagemaker.resource(client, "config", step.name):
             sagemaker.delete(client, "config", step.name)
     except AwsError as error:
         # The copy carries our tag, so one that cannot be deleted now is left to clean-up.
