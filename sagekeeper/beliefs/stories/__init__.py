@@ -1,0 +1,1 @@
+"""Each story makes what it needs, tries something on it, and records what it saw."""
