@@ -89,7 +89,7 @@ class Account:
             # The name is this run's alone, so it was taken by a try whose reply was lost.
             if code_of(error) == "ResourceInUse" or "already exist" in message_of(error):
                 return resource, {}
-            if is_refusal(error):
+            if is_refusal(error) and not error.response["ResponseMetadata"].get("RetryAttempts"):
                 self.made.remove(resource)
             raise
 
@@ -109,7 +109,10 @@ class Account:
         )
 
     def in_service(self, resource: Resource) -> Json:
-        last = self.watch(resource)[-1]
+        """Call this once a write can be seen."""
+        last = self.describe(resource)
+        if resource.is_busy(last):
+            last = self.watch(resource)[-1]
         if (status := last[resource.kind.status]) != "InService":
             raise CannotCheck(f"{resource} is {status}: {last.get('FailureReason', 'no reason given')}")
         return last

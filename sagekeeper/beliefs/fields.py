@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 Json = dict[str, Any]
 
-_BOOKKEEPING = ("Arn", "ARN", "Time", "Status")
+_BOOKKEEPING = ("Arn", "ARN", "Status")
 # A component is described in another shape than it is asked for.
 _DESCRIBED_AS = {
     "Specification.Container.Image": "Specification.Container.DeployedImage.SpecifiedImage",
@@ -29,7 +30,7 @@ def compare(subject: str, request: Json, reply: Json) -> Comparison:
     filled = {
         path: value
         for path, value in described.items()
-        if path not in sent and ("." in path or not path.endswith(_BOOKKEEPING))
+        if path not in sent and not _is_bookkeeping(path, value)
     }
     altered = {
         path: (value, described.get(path))
@@ -37,6 +38,11 @@ def compare(subject: str, request: Json, reply: Json) -> Comparison:
         if value not in ({}, []) and described.get(path) != value
     }
     return Comparison(subject, filled, altered)
+
+
+def _is_bookkeeping(path: str, value: Any) -> bool:
+    """A time, or the resource's own ARN or status."""
+    return isinstance(value, datetime) or ("." not in path and path.endswith(_BOOKKEEPING))
 
 
 def _without(document: Json, field: str) -> Json:

@@ -34,8 +34,8 @@ def show(terminal: Terminal, trial: Trial, place: str) -> None:
         ],
     )
     terminal.say()
-    for problem in trial.problems:
-        terminal.say((problem, "yellow"))
+    for remark in trial.notes + trial.problems:
+        terminal.say((remark, "yellow"))
     counts = Counter(result.verdict for result in results.values())
     terminal.say(
         f"In {place}: {counts[Verdict.HOLDS]} hold, {counts[Verdict.WRONG]} do not, "

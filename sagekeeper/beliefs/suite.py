@@ -34,10 +34,10 @@ STORIES: tuple[Story, ...] = (
 )
 
 
-def run(trial: Trial, stories: tuple[Story, ...] = STORIES) -> None:
+def run(trial: Trial) -> None:
     """A first interruption ends the checks. A second one ends the deleting too."""
     try:
-        for story in stories:
+        for story in STORIES:
             _tell(trial, story)
             delete_all(trial.account)
             if trial.account.made:

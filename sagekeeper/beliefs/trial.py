@@ -48,6 +48,7 @@ class Trial:
         self.comparisons: list[Comparison] = []
         self.problems: list[str] = []
         """Why checks were not reached."""
+        self.notes: list[str] = []
 
     def record(self, belief: Belief, holds: bool, seen: str) -> None:
         result = self.results[belief] = Result(Verdict.HOLDS if holds else Verdict.WRONG, seen)
@@ -71,10 +72,11 @@ class Trial:
         return f"s3://{self.settings.bucket}/{self.settings.prefix}/{label}"
 
     def make(self, kind: Kind, label: str, body: Json) -> Resource:
-        """Names, tags and creates it, and compares the request with its description."""
+        """Names, tags and creates it, and compares the request with its description at rest."""
         request = {kind.key[0]: self.name(label), "Tags": self.tags} | body
         resource, _ = self.account.create(kind, request)
-        self.compare(f"{kind.label} {label}", request, self.account.describe(resource))
+        described = self.account.watch(resource)[-1] if kind.status else self.account.describe(resource)
+        self.compare(f"{kind.label} {label}", request, described)
         return resource
 
     def container(self, **environment: str) -> Json:

@@ -1,5 +1,6 @@
 """Models and configs that are never deployed, and so cost nothing."""
 
+from collections.abc import Callable
 from functools import partial
 
 from sagekeeper.beliefs.belief import Belief
@@ -37,18 +38,30 @@ def variants_without_a_model(trial: Trial) -> None:
 def other_shapes(trial: Trial) -> None:
     """Nobody knows what AWS adds to these, so they are made only to be compared with their descriptions."""
     model, role = trial.model("plain"), {"ExecutionRoleArn": trial.settings.role}
-    serverless = {"MemorySizeInMB": 2048, "MaxConcurrency": 1}
-    trial.config(
-        "serverless", {"VariantName": VARIANT, "ModelName": model.name, "ServerlessConfig": serverless}
-    )
-    trial.config("metrics", trial.variant(model), MetricsConfig={"EnableEnhancedMetrics": True})
-    trial.make(MODEL, "pipeline", role | {"Containers": [trial.container(), trial.container()]})
-    trial.make(MODEL, "packaged", role | {"Containers": [{"ModelPackageName": _package(trial)}]})
+    size = {"MemorySizeInMB": 2048, "MaxConcurrency": 1}
+    serverless = {"VariantName": VARIANT, "ModelName": model.name, "ServerlessConfig": size}
+    metrics = {"EnableEnhancedMetrics": True}
+
+    def packaged() -> None:
+        trial.make(MODEL, "packaged", role | {"Containers": [{"ModelPackageName": _package(trial)}]})
+
+    shapes: dict[str, Callable[[], object]] = {
+        "a serverless config": partial(trial.config, "serverless", serverless),
+        "a config with metrics": partial(
+            trial.config, "metrics", trial.variant(model), MetricsConfig=metrics
+        ),
+        "a pipeline": partial(trial.make, MODEL, "pipeline", role | {"Containers": [trial.container()] * 2}),
+        "a model from a package": packaged,
+    }
+    for shape, make in shapes.items():
+        # Not every image may be in a pipeline, nor has every region every feature.
+        if refusal := refusal_of(make):
+            trial.notes.append(f"Could not see what is filled in on {shape}: {refusal}")
 
 
 def _package(trial: Trial) -> str:
     group = trial.make(GROUP, "group", {})
-    group_arn: str = trial.account.watch(group)[-1]["ModelPackageGroupArn"]
+    group_arn: str = trial.account.describe(group)["ModelPackageGroupArn"]
     # A new group's first version is 1, so the package can be listed for deletion before it is asked for.
     arn = group_arn.replace(":model-package-group/", ":model-package/") + "/1"
     request: Json = group.key | {

@@ -56,7 +56,7 @@ def monitors(trial: Trial, endpoint: Resource) -> None:
     }
     with _unless_closed(trial, Belief.INLINE_GETS_LIMIT):
         schedule = trial.make(SCHEDULE, "inline", {"MonitoringScheduleConfig": config})
-        described = trial.account.watch(schedule)[-1]["MonitoringScheduleConfig"]
+        described = trial.account.describe(schedule)["MonitoringScheduleConfig"]
         _record_limit(trial, Belief.INLINE_GETS_LIMIT, described.get("MonitoringJobDefinition", {}))
         delete(trial.account, schedule)
 

@@ -17,12 +17,23 @@ def scaling(trial: Trial, endpoint: Resource) -> None:
     def refusal(label: str, **changes: object) -> str | None:
         return trial.update(endpoint, trial.config(label, trial.variant(model, **changes)).name)[0]
 
-    trial.record_accepted(Belief.SCALED_MODEL_CHANGES, refusal("other-model"))
-    trial.record_accepted(Belief.SCALED_COUNT_CHANGES, refusal("other-count", InitialInstanceCount=2))
+    _change(trial, Belief.SCALED_MODEL_CHANGES, endpoint, trial.config("other-model", trial.variant(model)))
+    larger = trial.config("other-count", trial.variant(model, InitialInstanceCount=2))
+    _change(trial, Belief.SCALED_COUNT_CHANGES, endpoint, larger)
     other_type = refusal("other-type", InstanceType=trial.settings.other_instance_type)
     trial.record_refused(Belief.SCALED_TYPE_REFUSED, other_type, _MUST_DEREGISTER)
     other_name = refusal("other-name", VariantName="renamed")
     trial.record_refused(Belief.SCALED_RENAME_REFUSED, other_name, _MUST_DEREGISTER)
+
+
+def _change(trial: Trial, belief: Belief, endpoint: Resource, config: Resource) -> None:
+    refusal, seen = trial.update(endpoint, config.name)
+    if seen and seen[-1]["EndpointConfigName"] != config.name:
+        trial.record(
+            belief, False, f"accepted, and then failed: {seen[-1].get('FailureReason', 'no reason')}"
+        )
+    else:
+        trial.record_accepted(belief, refusal)
 
 
 def _alarm_actions(trial: Trial, endpoint: Resource) -> None:
@@ -54,7 +65,7 @@ def _register(trial: Trial, endpoint: Resource) -> Resource:
         "Tags": {TAG: trial.settings.prefix},
     }
     target, _ = trial.account.create(TARGET, request)
-    trial.account.in_service(endpoint)
+    trial.account.watch(endpoint)
     asked = {"ServiceNamespace": "sagemaker", "ResourceIds": [request["ResourceId"]]}
     for described in trial.account.call(SCALING, TARGET.describe, asked)["ScalableTargets"]:
         trial.compare(TARGET.label, request, described)
