@@ -1,6 +1,7 @@
 """The command as a user gets it: from a wheel, in another folder, over real HTTP."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -37,10 +38,13 @@ def test_the_demo_tells_the_whole_story(installed):
         "failed",
         "in place",
         "(rollback) succeeded",
+        "sagekeeper adopt search",
         "deleted",
     ):
         assert part in said
     assert said.count("InvokeEndpoint") >= 7
+    answers = re.findall(r"InvokeEndpoint search → .*/search-(\w+)", said)
+    assert answers == ["original", "retrained", "original"]
 
 
 @pytest.mark.slow

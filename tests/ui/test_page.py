@@ -108,6 +108,26 @@ def test_a_rollback_is_refused_with_no_target_and_when_its_plan_is_out_of_date(d
     assert deployed.status()["rollout"]["trigger"] == "approval"
 
 
+def test_a_plan_whose_target_has_changed_is_shown_again_before_anything_is_done(deployed, transport, visit):
+    deployed.release("v2")
+    deployed.post("rollback")
+    deployed.settle()
+    deployed.release("v3")
+    dialog = ask(open_churn(visit(transport)), "Resume")
+    expect(dialog).to_contain_text("churn/3")
+    deployed.release("v4")
+    confirm(dialog, "Resume")
+    expect(dialog.get_by_role("alert")).to_contain_text("The plan has changed, so nothing was done")
+    expect(dialog.locator(".line code")).to_have_text([re.compile("churn/1"), re.compile("churn/4")])
+    expect(button(dialog, "Cancel")).to_be_focused()
+    assert deployed.status()["pins"] != {}
+
+    confirm(dialog, "Resume")
+    expect(dialog).to_have_count(0)
+    deployed.settle()
+    assert deployed.serves() == "v4"
+
+
 def test_a_freeze_refuses_a_promotion_until_it_is_lifted(deployed, transport, visit):
     deployed.declare(declaration(OnApproval="hold"))
     deployed.release("v2")

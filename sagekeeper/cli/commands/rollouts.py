@@ -17,6 +17,9 @@ NoWait = Annotated[bool, typer.Option("--no-wait", help="Return at once instead 
 Reason = Annotated[str | None, typer.Option(help="Why, for the history and Slack.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
 Expected = Annotated[str | None, typer.Option(metavar="ID", help="Refuse unless this revision is serving.")]
+Target = Annotated[
+    str | None, typer.Option(metavar="ID", help="Refuse unless it leads to this revision, as in a dry run.")
+]
 
 Pairs = list[str] | None
 
@@ -36,6 +39,7 @@ def rollout(
     ] = False,
     reason: Reason = None,
     expected_revision: Expected = None,
+    expected_target: Target = None,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
@@ -50,7 +54,8 @@ def rollout(
             models[key][field] = value
     weights = {variant: _weight(variant, value) for variant, value in _pairs("--weight", weight).items()}
     body = {"models": models, "weights": weights, "retry": retry, "restart": restart}
-    return _start(shell, name, "rollouts", body | _terms(reason, expected_revision, dry_run), no_wait)
+    body |= _terms(reason, expected_revision, expected_target, dry_run)
+    return _start(shell, name, "rollouts", body, no_wait)
 
 
 def rollback(
@@ -59,15 +64,18 @@ def rollback(
     revision: Annotated[
         str | None, typer.Option(metavar="ID", help="From: history NAME --revisions.")
     ] = None,
+    weights: Annotated[
+        bool, typer.Option("--weights", help="Undo only the last change of weights, in place.")
+    ] = False,
     reason: Reason = None,
     expected_revision: Expected = None,
+    expected_target: Target = None,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
     """Go back to the last good revision, pin it, and block the models that are left."""
-    return _start(
-        shell, name, "rollback", {"revision": revision} | _terms(reason, expected_revision, dry_run), no_wait
-    )
+    terms = _terms(reason, expected_revision, expected_target, dry_run)
+    return _start(shell, name, "rollback", {"revision": revision, "weights_only": weights} | terms, no_wait)
 
 
 def resume(
@@ -75,12 +83,12 @@ def resume(
     name: Name,
     reason: Reason = None,
     expected_revision: Expected = None,
+    expected_target: Target = None,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
     """Drop the pins and follow the declaration again. What is blocked stays blocked."""
-    body = _terms(reason, expected_revision, dry_run)
-    status = shell.api.call("POST", at(name, "resume"), _given(body))
+    status = _send(shell, name, "resume", _terms(reason, expected_revision, expected_target, dry_run))
     if dry_run:
         return _preview(shell, status)
     ended = follow(shell, name, status["rollout"]) if is_open(status["rollout"]) and not no_wait else None
@@ -106,19 +114,32 @@ def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
 
 
 def _start(shell: Shell, name: str, route: str, body: Json, no_wait: bool) -> Exit:
-    reply = shell.api.call("POST", at(name, route), _given(body))
+    reply = _send(shell, name, route, body)
     return _preview(shell, reply) if body["dry_run"] else watch(shell, name, reply, no_wait)
+
+
+def _send(shell: Shell, name: str, route: str, body: Json) -> Json:
+    try:
+        return shell.api.call("POST", at(name, route), _given(body))
+    except Failure as failure:
+        if failure.code != "unexpected_target":
+            raise
+        advice = "To see what it would do now, run it with --dry-run in place of --expected-target."
+        raise Failure(f"{failure.message} {advice}", failure.details, failure.code) from None
 
 
 def _preview(shell: Shell, plan: Json) -> Exit:
     shell.out.json(plan)
     if not shell.as_json:
         show_plan(shell.out, plan)
+        if plan["steps"]:
+            exactly = f"--expected-target {plan['target_revision']}"
+            shell.out.say((f"To do this and nothing else, write {exactly} in place of --dry-run.", "dim"))
     return Exit.PENDING if plan["steps"] else Exit.FINE
 
 
-def _terms(reason: str | None, expected_revision: str | None, dry_run: bool) -> Json:
-    return {"reason": reason, "expected_revision": expected_revision, "dry_run": dry_run}
+def _terms(reason: str | None, revision: str | None, target: str | None, dry_run: bool) -> Json:
+    return {"reason": reason, "expected_revision": revision, "expected_target": target, "dry_run": dry_run}
 
 
 def _given(body: Json) -> Json:

@@ -4,8 +4,10 @@ import html
 import json
 import shlex
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
+from chalicelib.platform import Platform
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.terminal import Terminal
@@ -14,6 +16,19 @@ from sagekeeper.sandbox.core import Sandbox
 Run = Callable[[Sequence[str], Shell], int]
 
 _SIMULATED_SECONDS_A_POLL = 60
+
+
+class _Clock:
+    """For the commands that read AWS themselves, and wait to stay within its rate limits."""
+
+    def __init__(self, box: Sandbox) -> None:
+        self._box = box
+
+    def now(self) -> datetime:
+        return self._box.now()
+
+    def sleep(self, seconds: float) -> None:
+        self._box.advance(seconds)
 
 
 class Stage:
@@ -35,7 +50,11 @@ class Stage:
 
     def command(self, line: str, expect: Exit = Exit.FINE) -> None:
         self.out.say((f"$ sagekeeper {line}", "bold cyan"))
-        shell = Shell(transport=self._send, wait=lambda _: self.box.advance(_SIMULATED_SECONDS_A_POLL))
+        shell = Shell(
+            transport=self._send,
+            platform=Platform(session=self.box.session, clock=_Clock(self.box)),
+            wait=lambda _: self.box.advance(_SIMULATED_SECONDS_A_POLL),
+        )
         if (code := self._run(shlex.split(line), shell)) != expect:
             raise Failure(f"The demo expected exit status {expect:d} from that command, and got {code}.")
         self.wait(5)

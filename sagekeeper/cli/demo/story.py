@@ -59,6 +59,7 @@ def tell(out: Terminal, run: Run) -> None:
             _rollback,
             _resize,
             _component,
+            _adopt,
             _clean_up,
         ):
             scene(stage)
@@ -83,15 +84,13 @@ def _approve(stage: Stage) -> None:
 def _stale_config(stage: Stage) -> None:
     stage.scene("A config is created again under the same name")
     stage.tell("Another tool owns the endpoint fraud. sagekeeper is told only to keep it true to its config.")
-    _create_config(stage, "old")
-    stage.sagemaker.create_endpoint(EndpointName="fraud", EndpointConfigName="fraud")
-    stage.wait(11 * _MINUTE)
+    _build(stage, "fraud", "old")
     _write(stage, "fraud.yaml", _FRAUD)
     stage.command("apply fraud.yaml --yes")
     stage.tell("That tool deletes the config, creates it again with a new model, and reports success.")
     stage.sagemaker.delete_endpoint_config(EndpointConfigName="fraud")
     stage.wait(20)
-    _create_config(stage, "new")
+    _create_config(stage, "fraud", "new")
     stage.wait(_MINUTE)
     stage.invoke("fraud", "old")
     stage.wait(25 * _MINUTE)
@@ -162,6 +161,25 @@ def _component(stage: Stage) -> None:
     stage.invoke("llm", "chat-v2", InferenceComponentName="chat")
 
 
+def _adopt(stage: Stage) -> None:
+    stage.scene("Adopt an endpoint that somebody else built, roll it forward, and roll it back")
+    _build(stage, "search", "original")
+    stage.command("adopt search --out .")
+    file = Path("search.yaml")
+    _show(stage, file)
+    stage.command("apply search.yaml --yes")
+    stage.tell("So far it is only observed. In search.yaml, Mode becomes manage.")
+    observed = file.read_text(encoding="utf-8")
+    file.write_text(observed.replace("Mode: observe", "Mode: manage"), encoding="utf-8")
+    stage.command("apply search.yaml --yes")
+    stage.invoke("search", "search-original")
+    stage.command("rollout search --artifact main=s3://models/search-retrained.tar.gz")
+    stage.invoke("search", "search-retrained")
+    stage.command("rollback search --reason 'the original ranked better'")
+    stage.invoke("search", "search-original")
+    stage.command("history search --revisions")
+
+
 def _clean_up(stage: Stage) -> None:
     stage.scene("Clean up what the rollouts left behind")
     stage.tell("An hour passes, which is this demo's grace period. The default is a day.")
@@ -172,8 +190,12 @@ def _clean_up(stage: Stage) -> None:
 
 def _write(stage: Stage, name: str, content: str) -> None:
     Path(name).write_text(content, encoding="utf-8")
-    stage.out.say((f"$ cat {name}", "bold cyan"))
-    stage.out.say((content.rstrip(), "dim"))
+    _show(stage, Path(name))
+
+
+def _show(stage: Stage, file: Path) -> None:
+    stage.out.say((f"$ cat {file}", "bold cyan"))
+    stage.out.say((file.read_text(encoding="utf-8").rstrip(), "dim"))
 
 
 def _register(stage: Stage, label: str, group: str = "churn") -> None:
@@ -188,15 +210,21 @@ def _register(stage: Stage, label: str, group: str = "churn") -> None:
     stage.wait(12 * _MINUTE)
 
 
-def _create_config(stage: Stage, label: str) -> None:
-    container = {"Image": _IMAGE, "ModelDataUrl": f"s3://models/fraud-{label}.tar.gz"}
+def _build(stage: Stage, name: str, label: str) -> None:
+    _create_config(stage, name, label)
+    stage.sagemaker.create_endpoint(EndpointName=name, EndpointConfigName=name)
+    stage.wait(11 * _MINUTE)
+
+
+def _create_config(stage: Stage, name: str, label: str) -> None:
+    container = {"Image": _IMAGE, "ModelDataUrl": f"s3://models/{name}-{label}.tar.gz"}
     stage.sagemaker.create_model(
-        ModelName=f"fraud-{label}", ExecutionRoleArn=_ROLE, PrimaryContainer=container
+        ModelName=f"{name}-{label}", ExecutionRoleArn=_ROLE, PrimaryContainer=container
     )
     variant = {
         "VariantName": "all",
-        "ModelName": f"fraud-{label}",
+        "ModelName": f"{name}-{label}",
         "InstanceType": "ml.m5.large",
         "InitialInstanceCount": 1,
     }
-    stage.sagemaker.create_endpoint_config(EndpointConfigName="fraud", ProductionVariants=[variant])
+    stage.sagemaker.create_endpoint_config(EndpointConfigName=name, ProductionVariants=[variant])

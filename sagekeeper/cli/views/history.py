@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import Terminal
-from sagekeeper.cli.views.status import STYLES, when
+from sagekeeper.cli.views.status import STYLES, percentage, when
 
 
 def show_history(out: Terminal, entries: Sequence[Json]) -> None:
@@ -30,9 +30,25 @@ def show_revisions(out: Terminal, revisions: Sequence[Json]) -> None:
         [
             revision["id"],
             when(revision["since"]),
-            ", ".join(flag for flag in ("serving", "blocked") if revision[flag]),
+            _state(revision),
+            _traffic(revision),
             ", ".join(f"{key}: {model}" for key, model in revision["models"].items()),
         ]
         for revision in revisions
     )
-    out.table(["REVISION", "SINCE", "STATE", "MODELS"], rows)
+    out.table(["REVISION", "SINCE", "STATE", "TRAFFIC", "MODELS"], rows)
+
+
+def _state(revision: Json) -> str:
+    flags = [flag for flag in ("serving", "blocked") if revision[flag]]
+    return ", ".join(flags if revision["readable"] else [*flags, "unreadable"])
+
+
+def _traffic(revision: Json) -> str:
+    """A shadow's share is of the requests that are copied to it, so it is no part of the total."""
+    total = sum(revision["weights"].values()) or 1
+    return ", ".join(
+        f"{name} {kind}{percentage(weight / total)}"
+        for kind, field in (("", "weights"), ("shadow ", "shadow_weights"))
+        for name, weight in revision[field].items()
+    )

@@ -33,6 +33,10 @@ def when(time: str | None) -> str:
     return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S}" if time else "never"
 
 
+def percentage(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
 def model(serving: Json) -> str:
     if serving["model_package"]:
         return str(serving["model_package"].rpartition(":model-package/")[2])
@@ -131,7 +135,7 @@ def show_fleet(out: Terminal, statuses: Sequence[Json]) -> None:
 
 
 def _serving_row(serving: Json) -> list[Piece]:
-    share = "" if serving["weight"] is None else f"{serving['weight'] * 100:.3g}%"
+    share = "" if serving["weight"] is None else percentage(serving["weight"])
     count = "" if serving["count"] is None else f"{serving['count']} x "
     capacity = f"{count}{serving['instance_type'] or ('copy' if serving['component'] else 'instance')}"
     return [serving["name"], f"shadow {share}" if serving["shadow"] else share, capacity, model(serving)]

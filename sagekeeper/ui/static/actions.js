@@ -14,7 +14,7 @@ function reasonField(required = false) {
   return h("label", required ? "Reason" : "Reason (optional)", input);
 }
 
-/** Shows the dry run, and then has the API refuse if the endpoint has left the revision that it started from. */
+/** Shows the dry run, and then has the API refuse unless it still leads from the same revision to the same target. */
 function planned(path, done) {
   const attempt = crypto.randomUUID();
   let plan;
@@ -25,7 +25,7 @@ function planned(path, done) {
       return planView(plan);
     },
     async send({ reason }) {
-      const body = { reason, expected_revision: plan.revision };
+      const body = { reason, expected_revision: plan.revision ?? undefined, expected_target: plan.target_revision ?? undefined };
       return done(await call("POST", path, body, { "Idempotency-Key": attempt }));
     },
   };

@@ -1,8 +1,9 @@
 // Calls the API through the local server, which signs each request.
 
 export class Refusal extends Error {
-  constructor(message, details = []) {
+  constructor(message, details = [], code = null) {
     super([message, ...details.map((detail) => `${detail.path} ${detail.message}`.trim())].join("\n"));
+    this.code = code;
   }
 }
 
@@ -26,7 +27,7 @@ export async function call(method, path, body, headers = {}) {
   });
   const reply = await response.json().catch(() => null);
   if (response.ok && reply) return reply;
-  if (reply?.error?.message) throw new Refusal(reply.error.message, reply.error.details);
+  if (reply?.error?.message) throw new Refusal(reply.error.message, reply.error.details, reply.error.code);
   throw new Refusal(`The API answered ${response.status}: ${reply?.message ?? reply?.Message ?? "no reason given"}`);
 }
 

@@ -2,9 +2,12 @@
 
 import { banner, fill, h, refocus } from "./dom.js";
 
+const OUT_OF_DATE = ["unexpected_revision", "unexpected_target"];
+
 /**
  * `preview` gives what to show first, and nothing can be confirmed until it has. `send` gets the form's
- * values and gives the words for what was done, which go out in an `acted` event.
+ * values and gives the words for what was done, which go out in an `acted` event. If the API finds
+ * the preview out of date, a new one is shown, and has to be confirmed in its turn.
  */
 export function confirm({ title, about, verb, kind = "primary", fields, preview, send }) {
   const opener = document.activeElement.dataset.key ?? "";
@@ -48,9 +51,13 @@ export function confirm({ title, about, verb, kind = "primary", fields, preview,
     } catch (error) {
       const failure = banner("bad", `${verb} did not go through:`, error.message);
       if (!dialog.open) return void dispatchEvent(new CustomEvent("acted", { detail: failure }));
+      cancel.focus();
+      if (OUT_OF_DATE.includes(error.code)) {
+        fill(refusal, banner("warn", "The plan has changed, so nothing was done. This is the new one.", error.message));
+        return prepare();
+      }
       fill(refusal, failure);
       submit.disabled = false;
-      cancel.focus();
     }
   }
 
