@@ -5,6 +5,7 @@ import re
 import pytest
 
 from sagekeeper.project import project_root
+from tests.journeys import EXAMPLES, answers, assert_at_rest, job_definitions, prepare
 from tests.world import HOUR, MINUTE, ROLLOUT
 
 ROOT = project_root()
@@ -22,19 +23,19 @@ def commands(page, heading):
     return re.findall(r"^sagekeeper ([^#\n]+)", shell, re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "name", sorted({path.name for path in (ROOT / "examples").glob("*.yaml")} - {WALKED_THROUGH})
-)
-def test_an_example_deploys_and_is_in_sync(cli, world, name):
-    [document] = cli(f"validate examples/{name} --json").json["items"]
-    for entry in document.get("Models", {}).values():
-        if "Track" in entry:
-            world.register("v1", group=entry["Track"]["ModelPackageGroupName"])
-    if "EndpointConfig" not in document:
-        world.build(document["EndpointName"])
-    world.create_alarm("chat-no-capacity")
+@pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {WALKED_THROUGH}))
+def test_an_example_deploys_and_stays_quiet(cli, world, name):
+    [document] = EXAMPLES[name]
+    prepare(world, [document])
     result = cli(f"apply examples/{name} --yes --json")
     assert (result.code, result.json["items"][0]["sync"]) == (0, "in_sync"), result.err
+    assert all(answer["model_data"] for answer in answers(world, document["EndpointName"]).values())
+    assert set(world.components()) == set(document.get("InferenceComponents", {}))
+    assert_at_rest(world, document["EndpointName"])
+    monitors = document.get("Monitoring", {})
+    assert world.schedules() == dict.fromkeys(monitors, "Scheduled")
+    assert len(job_definitions(world)) == len(monitors)
+    assert cli(f"plan examples/{name}").code == 0
 
 
 def test_the_readmes_walk_through(cli, world):
@@ -66,4 +67,5 @@ def test_the_walk_from_staging_to_production(cli, world):
         world.advance(HOUR)
         assert (cli("promote risk").code, world.serves("live", "risk")) == (0, label)
     assert world.calls("UpdateEndpoint")[-1].params["DeploymentConfig"]["AutoRollbackConfiguration"]
+    assert_at_rest(world, "risk-staging", "risk")
     assert [cli(line).code for line in commands("docs/delivery.md", "## Freezes")] == [0, 0]

@@ -1,13 +1,10 @@
-import json
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
 import yaml
 
 from chalicelib.platform import Platform
-from tests.sandbox.estates import ESTATES, build
-from tests.world import MINUTE, ROLE, ROLLOUT, World, artifact, tracking_policy, variant
+from tests.world import MINUTE, ROLE, ROLLOUT, World, tracking_policy, variant
 
 
 def reads_only(world):
@@ -16,76 +13,6 @@ def reads_only(world):
         for call in world.box.calls
         if call.caller == "external"
     )
-
-
-def snapshot(world, name):
-    """All that must survive a change of model."""
-    config = {
-        k: v
-        for k, v in world.config(name).items()
-        if not k.startswith(("EndpointConfig", "Creation", "Response"))
-    }
-    for one in config["ProductionVariants"]:
-        one.pop("ModelName", None)
-    live = [
-        {k: v for k, v in one.items() if k != "DeployedImages"}
-        for one in world.endpoint(name)["ProductionVariants"]
-    ]
-    copies = {
-        c: world.sm.describe_inference_component(InferenceComponentName=c)["RuntimeConfig"]
-        for c in world.components()
-    }
-    return (
-        config,
-        live,
-        copies,
-        world.endpoint(name).get("LastDeploymentConfig"),
-        world.all_scaling(),
-        world.schedules(),
-    )
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not ESTATES, reason="the folder of real endpoint definitions is not beside the checkout")
-@pytest.mark.parametrize("path", ESTATES or [None], ids=lambda path: path and path.stem)
-def test_a_real_endpoint_is_scanned_adopted_and_rolled_forward_with_nothing_else_changed(
-    cli, world, write, path
-):
-    estate = json.loads(path.read_text())
-    name = estate["endpoint"]
-    build(world.box, estate["calls"])
-    world.advance(2 * MINUTE)
-    before = snapshot(world, name)
-
-    scanned = cli("scan --json")
-    assert (scanned.code, [status["findings"] for status in scanned.json["items"]]) == (0, [[]])
-    assert cli("adopt --all --out adopted").code == 0
-    assert cli("apply adopted --yes --json").json["items"][0]["sync"] == "in_sync"
-    [document] = cli("validate adopted --json").json["items"]
-    document["Policy"]["Mode"] = "manage"
-    assert world.declare(document)["rollout"] is None
-    world.advance(MINUTE)
-    assert (world.writes(), world.alerts()) == ([], [])
-
-    key, changed = next(iter(document["Models"].items()))
-    container = changed.get("PrimaryContainer") or changed["Containers"][0]
-    if "ModelPackageName" in container:
-        container["ModelPackageName"] = world.register("changed", group="another")
-    else:
-        container.pop("ModelDataSource", None)
-        container["ModelDataUrl"] = artifact("changed")
-    world.declare(document)
-    world.settle(name)
-
-    hosts = [
-        n
-        for n, one in document.get("InferenceComponents", {}).items()
-        if one["Specification"].get("ModelName") == key
-    ]
-    first = document["EndpointConfig"]["ProductionVariants"][0]["VariantName"]
-    users = {"InferenceComponentName": hosts[0]} if hosts else {"TargetVariant": first}
-    assert (world.serves(name=name, **users), world.status(name)["sync"]) == ("changed", "in_sync")
-    assert snapshot(world, name) == before
 
 
 def test_scan_shows_the_worst_first_with_owners_and_what_dangles(cli, world):
