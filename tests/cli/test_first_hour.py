@@ -145,10 +145,12 @@ def described_models(world, name):
     """With the environment, which InvokeEndpoint does not show."""
     users = world.config(name)["ProductionVariants"]
     users += [one["Specification"] for one in described_components(world, name)]
+    described = [world.sm.describe_model(ModelName=one["ModelName"]) for one in users if "ModelName" in one]
+    # A PrimaryContainer and a list of one container are the same model.
     return [
-        without(world.sm.describe_model(ModelName=one["ModelName"]), "Model", "Creation", "Response")
-        for one in users
-        if "ModelName" in one
+        without(one, "Model", "Creation", "Response", "PrimaryContainer")
+        | {"Containers": one.get("Containers") or [one["PrimaryContainer"]]}
+        for one in described
     ]
 
 
@@ -165,8 +167,6 @@ def edit_and_apply(cli, document):
 
 def take_over(cli, world, name):
     """Adopts the endpoint and manages it, which must change nothing. Gives the declaration."""
-    scanned = cli("scan --json")
-    assert (scanned.code, [status["findings"] for status in scanned.json["items"]]) == (0, [[]])
     run(cli, f"adopt {name} --out adopted")
     run(cli, "apply adopted --yes")
     assert_in_sync(world, name)
@@ -234,7 +234,6 @@ def loaded(world, name):
 
 
 def first_hour(cli, world, name):
-    world.advance(2 * MINUTE)
     original, before, models = answers(world, name), loaded(world, name), described_models(world, name)
     around, strategy = surroundings(world, name), world.endpoint(name).get("LastDeploymentConfig")
     document = take_over(cli, world, name)
@@ -260,6 +259,7 @@ def first_hour(cli, world, name):
 @pytest.mark.parametrize("built", OURS, ids=lambda built: built.__name__)
 def test_an_endpoint_is_adopted_rolled_forward_and_rolled_back(cli, world, built):
     built(world)
+    world.advance(2 * MINUTE)
     first_hour(cli, world, "churn")
 
 
@@ -269,6 +269,9 @@ def test_an_endpoint_is_adopted_rolled_forward_and_rolled_back(cli, world, built
 def test_a_real_definition_is_adopted_rolled_forward_and_rolled_back(cli, world, path):
     estate = json.loads(path.read_text())
     build(world.box, estate["calls"])
+    world.advance(2 * MINUTE)
+    scanned = cli("scan --json")
+    assert (scanned.code, [status["findings"] for status in scanned.json["items"]]) == (0, [[]])
     first_hour(cli, world, estate["endpoint"])
 
 

@@ -24,7 +24,8 @@ CALLS = {
 # The names below match the end of a path, without its brackets.
 NEVER = {
     "says what is loaded": (
-        "Image ModelDataUrl ModelDataSource ModelPackageName ArtifactUrl ModelName BaseInferenceComponentName"
+        "Image ModelDataUrl ModelDataSource ModelPackageName ArtifactUrl ModelName "
+        "BaseInferenceComponentName InferenceSpecificationName"
     ),
     "says where it runs, or in what number, which the request did another way": (
         "VariantName InstanceType InstancePools ServerlessConfig RuntimeConfig Specifications"
