@@ -54,9 +54,16 @@ def read_every_route(world, name):
             world.call("GET", path.format(name=name, rollout_id=rollout))
 
 
+def obstacles(world, name):
+    """For the message of a failure."""
+    status = world.status(name)
+    said = [status["waiting_reason"], status["unknown_reason"], (status["rollout"] or {}).get("error")]
+    return " | ".join(filter(None, [*said, *(finding["message"] for finding in status["findings"])]))
+
+
 def assert_in_sync(world, name):
     status = world.call("POST", f"/endpoints/{name}/check")
-    assert (status["sync"], status["findings"]) == ("in_sync", []), (status["findings"], status["rollout"])
+    assert (status["sync"], status["findings"]) == ("in_sync", []), obstacles(world, name)
 
 
 def assert_at_rest(world, *names, seconds=20 * MINUTE):

@@ -7,10 +7,18 @@ from random import Random
 
 import pytest
 
-from tests.journeys import EXAMPLES, answers, assert_at_rest, job_definitions, prepare, tracked_groups
+from tests.journeys import (
+    EXAMPLES,
+    answers,
+    assert_at_rest,
+    job_definitions,
+    obstacles,
+    prepare,
+    tracked_groups,
+)
 from tests.reliability.optional_fields import CALLS, MONITOR_TYPES, draw
 from tests.scenarios.test_monitors import inline, named
-from tests.world import MINUTE, artifact
+from tests.world import MINUTE, ROLLOUT, artifact
 
 SEED, RUNS = os.environ.get("SEED", "1"), int(os.environ.get("RUNS", "1"))
 SHARES = (0.5, 0.1, 0.9)
@@ -44,14 +52,16 @@ def arrive(world, documents):
         name = document["EndpointName"]
         if soak := document.get("Policy", {}).get("After", {}).get("SoakSeconds"):
             world.advance(soak + MINUTE)
-            assert world.status(name)["waiting"] == "held", world.status(name)["waiting_reason"]
+            assert world.status(name)["waiting"] == "held", [
+                obstacles(world, one["EndpointName"]) for one in documents
+            ]
             world.post(f"rollouts/{world.status(name)['rollout']['id']}/promote", name=name)
         world.settle(name)
 
 
 def replace_as_terraform_does(world, name, label):
     world.replace_config(label, name)
-    world.until(lambda: artifacts(world, name) == {artifact(label)}, step=2 * MINUTE)
+    world.advance(2 * ROLLOUT)
     world.settle(name)
 
 
@@ -99,7 +109,8 @@ def test_an_example_deploys_settles_rolls_forward_and_rolls_back(world, story, r
     assert len(job_definitions(world)) == sum("JobDefinition" in one for one in monitors.values())
 
     roll_forward(world, documents)
-    assert all(artifact("next") in artifacts(world, name) for name in names)
+    for name in names:
+        assert artifact("next") in artifacts(world, name), obstacles(world, name)
     assert_at_rest(world, *names, seconds=MINUTE)
 
     for document in reversed(documents):
