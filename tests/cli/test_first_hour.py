@@ -146,12 +146,15 @@ def described_models(world, name):
     users = world.config(name)["ProductionVariants"]
     users += [one["Specification"] for one in described_components(world, name)]
     described = [world.sm.describe_model(ModelName=one["ModelName"]) for one in users if "ModelName" in one]
-    # A PrimaryContainer and a list of one container are the same model.
-    return [
-        without(one, "Model", "Creation", "Response", "PrimaryContainer")
-        | {"Containers": one.get("Containers") or [one["PrimaryContainer"]]}
-        for one in described
-    ]
+    return [in_one_spelling(without(one, "Model", "Creation", "Response")) for one in described]
+
+
+def in_one_spelling(described):
+    containers = described.pop("Containers", None) or [described.pop("PrimaryContainer")]
+    return described | {
+        "Containers": [{"Environment": {}} | container for container in containers],
+        "VpcConfig": {field: sorted(ids) for field, ids in described.get("VpcConfig", {}).items()},
+    }
 
 
 def run(cli, line):
@@ -167,6 +170,7 @@ def edit_and_apply(cli, document):
 
 def take_over(cli, world, name):
     """Adopts the endpoint and manages it, which must change nothing. Gives the declaration."""
+    world.forget_the_past()
     run(cli, f"adopt {name} --out adopted")
     run(cli, "apply adopted --yes")
     assert_in_sync(world, name)
@@ -176,7 +180,9 @@ def take_over(cli, world, name):
     document["Policy"]["Mode"] = "manage"
     edit_and_apply(cli, document)
     world.advance(MINUTE)
-    assert (world.writes(), world.alerts(), world.status(name)["rollout"]) == ([], [], None)
+    assert (world.writes(), world.status(name)["rollout"]) == ([], None)
+    # Weights that were shifted by hand are drift until they are adopted.
+    assert world.alerts() == world.alerts("Cleared: changed")
     assert_in_sync(world, name)
     read_every_route(world, name)
     return document

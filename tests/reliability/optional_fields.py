@@ -36,6 +36,7 @@ NEVER = {
         "PolicyType PredictiveScalingPolicyConfiguration CustomizedMetricSpecification "
         "RollingUpdatePolicy CanarySize LinearStepSize"
     ),
+    "belongs to a routing strategy that was not asked for": "PrefixAwareRoutingConfig",
     "leaves a gap in the steps": "MetricIntervalLowerBound MetricIntervalUpperBound",
     "changes the limits that were asked for": "ScalableTargetAction",
     "is an argument of the call, and no part of what is stored": (
@@ -53,7 +54,9 @@ FIXED = {
     "PrimaryContainer.Mode": "SingleModel",
     "Containers.Mode": "SingleModel",
     "ManagedInstanceScaling.Status": "DISABLED",
+    "RoutingStrategy": "LEAST_OUTSTANDING_REQUESTS",
     "EnableCapture": True,
+    "EnableTracing": False,  # AWS does not combine tracing with capture.
     "AlarmName": "risk-5xx",
     "StartTime": 1_600_000_000,
     "EndTime": 4_000_000_000,
