@@ -14,6 +14,7 @@ def confirmation(dry_run):
     return option
 
 
+@pytest.mark.slow
 def test_weights_go_back_in_place_and_the_model_stays(cli, world):
     world.deploy(two_variants(9, 1))
     world.release("v2")
