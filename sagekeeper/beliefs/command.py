@@ -48,11 +48,13 @@ def _check(terminal: Terminal, trial: Trial, place: str) -> int:
 @contextmanager
 def _signals_as_interrupts() -> Iterator[None]:
     """A cancelled job cleans up as Ctrl-C does. A closed terminal, which may signal twice, lets the run finish."""
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
     terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     hang_up = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         yield
     finally:
+        signal.signal(signal.SIGINT, interrupt)
         signal.signal(signal.SIGTERM, terminate)
         signal.signal(signal.SIGHUP, hang_up)
 
