@@ -14,10 +14,11 @@ Outcome = Literal[
     "silent_rollback",
     "internal_error",
     "invalid_role",
+    "no_capacity",
     "update_rollback_failed",
     "stuck",
 ]
-ComponentOutcome = Literal["stuck", "failed"]
+ComponentOutcome = Literal["stuck", "failed", "no_capacity"]
 T = TypeVar("T")
 
 

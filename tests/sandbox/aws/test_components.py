@@ -141,6 +141,14 @@ def test_a_failed_update_ends_in_service_with_a_reason_that_outlasts_a_success(h
     assert "health check" in hosted.described()["FailureReason"]
 
 
+def test_an_update_that_finds_no_capacity_ends_on_the_old_specification(hosted):
+    hosted.sandbox.fault({"component_outcome": "no_capacity"})
+    update(hosted, "repo/ic:2")
+    hosted.settle()
+    assert state(hosted) == ("InService", "repo/ic:1")
+    assert "InsufficientInstanceCapacity" in hosted.described()["FailureReason"]
+
+
 def test_a_failed_create_can_only_be_deleted(estate, refused):
     estate.host()
     estate.sandbox.fault({"component_outcome": "failed"})

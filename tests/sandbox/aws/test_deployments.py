@@ -56,6 +56,7 @@ def test_a_failed_creation_accepts_only_deletion(estate, refused):
         ("silent_rollback", ["IN_SERVICE"], None),
         ("internal_error", ["IN_SERVICE"], "Request to service failed"),
         ("invalid_role", ["IN_SERVICE"], "The execution role"),
+        ("no_capacity", ["IN_SERVICE"], "Unable to provision requested ML compute capacity due to Insuff"),
         ("update_rollback_failed", ["UPDATE_ROLLBACK_FAILED"], "The update failed"),
     ],
 )

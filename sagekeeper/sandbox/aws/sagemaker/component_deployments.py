@@ -10,7 +10,7 @@ from sagekeeper.sandbox.aws.sagemaker.component import Component
 from sagekeeper.sandbox.aws.sagemaker.component_rules import base_named_in, build_of
 from sagekeeper.sandbox.aws.sagemaker.components import Components
 from sagekeeper.sandbox.aws.sagemaker.conventions import taken
-from sagekeeper.sandbox.aws.sagemaker.deployments import DEPLOY_SECONDS
+from sagekeeper.sandbox.aws.sagemaker.deployments import DEPLOY_SECONDS, NO_CAPACITY
 from sagekeeper.sandbox.aws.sagemaker.endpoints import Endpoints
 from sagekeeper.sandbox.aws.sagemaker.fleet import Endpoint, Variant
 from sagekeeper.sandbox.aws.sagemaker.guardrails import GuardedUpdate
@@ -130,8 +130,8 @@ class ComponentDeployments:
         if outcome == "stuck":
             release = self._components.unless_overtaken(component, end)
             self._account.faults.on_clear.append(lambda: self._account.clock.change_after(0, release))
-        elif outcome == "failed":
-            after(DEPLOY_SECONDS, partial(fail, _NO_ROOM))
+        elif outcome:
+            after(DEPLOY_SECONDS, partial(fail, NO_CAPACITY if outcome == "no_capacity" else _NO_ROOM))
         elif component.strategy and not broken:
             show = partial(_show, component)
             GuardedUpdate(component.strategy, self._alarms, after, show, end, fail).play(

@@ -20,6 +20,7 @@ from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
 DEPLOY_SECONDS = 360
 ROLLBACK_SECONDS = 90
+NO_CAPACITY = "Unable to provision requested ML compute capacity due to InsufficientInstanceCapacity error."
 
 _REASONS: dict[Outcome, str | None] = {
     "rolling_back": "The new fleet did not become healthy, and the update was rolled back.",
@@ -27,6 +28,7 @@ _REASONS: dict[Outcome, str | None] = {
     "silent_rollback": None,
     "internal_error": "Request to service failed. Try again, and contact support if it goes on failing.",
     "invalid_role": "The execution role ARN is invalid. Check that SageMaker may assume it.",
+    "no_capacity": NO_CAPACITY,
     "update_rollback_failed": "The update failed, and so did its rollback.",
 }
 
