@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 START = datetime(2026, 1, 5, 10, tzinfo=UTC)
+_START_MILLIS = int(START.timestamp()) * 1000
 
 Action = Callable[[], None]
 _Timer = tuple[int, int, Action]
@@ -30,7 +31,7 @@ class Clock:
         return START + timedelta(milliseconds=self._elapsed)
 
     def epoch(self) -> float:
-        return round(START.timestamp() + self._elapsed / 1000, 3)
+        return (_START_MILLIS + self._elapsed) / 1000
 
     def tick(self) -> None:
         """Keeps the timestamps of two calls apart."""

@@ -17,6 +17,7 @@ from sagekeeper.sandbox.aws.account import REGION
 from sagekeeper.sandbox.aws.catalog import LOADER
 from sagekeeper.sandbox.aws.faults import ReplyLost
 from sagekeeper.sandbox.aws.wire import Request, Response
+from sagekeeper.sandbox.shortcuts import shorten
 
 _SETTINGS = {
     "config_file": os.devnull,
@@ -34,31 +35,50 @@ class _Body(io.BytesIO):
 class _Session(botocore.session.Session):
     """Reads no AWS_* variable and no profile, and waits between retries on the simulated clock."""
 
-    def __init__(self, sleep: Callable[[float], None]) -> None:
+    def __init__(self, access_key: str, sleep: Callable[[float], None]) -> None:
         variables: dict[str, Any] = dict(self.SESSION_VARIABLES)
         super().__init__(
             {name: (None, None, _SETTINGS.get(name, variables[name][2]), None) for name in variables}
         )
+        self._access_key = access_key
         self._sleep = sleep
+        self.register("before-sign", self._name_the_signer)
         self.register_component("data_loader", LOADER)
         self.set_default_client_config(Config(signature_version=UNSIGNED, s3={"addressing_style": "path"}))
 
     def create_client(self, *args: Any, **kwargs: Any) -> Any:
         client: Any = super().create_client(*args, **kwargs)
-        emit = client.meta.events.emit
+        shorten(client, self._authorization)
+        endpoint, events = client._endpoint, client.meta.events
+        prefix = f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
 
-        def emit_without_waiting(event_name: str, **details: Any) -> Any:
-            answers = emit(event_name, **details)
-            if event_name.startswith("needs-retry."):
-                delay = next((answer for _, answer in answers if answer is not None), False)
-                if delay is not False:
-                    # botocore draws its delay at random. Half its usual ceiling keeps runs repeatable.
-                    self._sleep(min(2 ** (details["attempts"] - 1), _MAX_BACKOFF_SECONDS) / 2)
-                    return [(None, 0)]
-            return answers
+        def retry_without_waiting(
+            attempts: int, operation: Any, request: Any, response: Any = None, error: Any = None
+        ) -> bool:
+            answers = events.emit(
+                f"{prefix}.{operation.name}",
+                response=response,
+                endpoint=endpoint,
+                operation=operation,
+                attempts=attempts,
+                caught_exception=error,
+                request_dict=request,
+            )
+            if next((delay for _, delay in answers if delay is not None), False) is False:
+                return False
+            # botocore draws its delay at random. Half its usual ceiling keeps runs repeatable.
+            self._sleep(min(2 ** (attempts - 1), _MAX_BACKOFF_SECONDS) / 2)
+            return True
 
-        client.meta.events.emit = emit_without_waiting
+        endpoint._needs_retry = retry_without_waiting
         return client
+
+    def _authorization(self, service: str) -> str:
+        """The sandbox reads who signed and for which service. It checks no signature, so none is worked out."""
+        return f"AWS4-HMAC-SHA256 Credential={self._access_key}/00000000/{REGION}/{service}/aws4_request"
+
+    def _name_the_signer(self, **details: Any) -> None:
+        details["request"].headers["Authorization"] = self._authorization(details["signing_name"])
 
 
 def local_session(
@@ -73,13 +93,7 @@ def local_session(
         headers: Any = response.headers
         return AWSResponse(request.url, response.status, headers, _Body(response.body))
 
-    def name_the_signer(**details: Any) -> None:
-        """The sandbox reads who signed and for which service. It checks no signature, so none is worked out."""
-        scope = f"{access_key}/00000000/{REGION}/{details['signing_name']}/aws4_request"
-        details["request"].headers["Authorization"] = f"AWS4-HMAC-SHA256 Credential={scope}"
-
-    core = _Session(sleep)
-    core.register("before-sign", name_the_signer)
+    core = _Session(access_key, sleep)
     core.register("before-send", send)
     session = boto3.Session(access_key, "not-a-secret", region_name=REGION, botocore_session=core)
     # Every boto3 session adds the same folder to its loader.

@@ -51,6 +51,7 @@ class Audit:
     def __init__(self, policies):
         self._policies = policies
         self._tags = defaultdict(dict)
+        self._verdicts = {}
         self.used, self.refused = set(), set()
 
     def __call__(self, call):
@@ -59,10 +60,16 @@ class Audit:
                 self.refused.add(f"{call.function} calls {call.service}, whose model the zip lacks")
             for need in self._needs(call):
                 self.used.add(need.action)
-                if not allows(self._policies[call.function], need):
+                if not self._allows(call.function, need):
                     self.refused.add(f"{call.function} may not {need.action} on {need.resource}")
         if call.service == "sagemaker" and not call.error:
             self._follow_tags(call)
+
+    def _allows(self, function, need):
+        question = (function, need.action, need.resource, *need.context.items())
+        if question not in self._verdicts:
+            self._verdicts[question] = allows(self._policies[function], need)
+        return self._verdicts[question]
 
     def _needs(self, call):
         service, params = _RENAMED.get(call.service, call.service), call.params

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from botocore.awsrequest import AWSPreparedRequest
@@ -15,15 +16,6 @@ from sagekeeper.sandbox.aws.catalog import service_model
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, not_simulated
 
 HOSTS = {"dynamodb": "dynamodb", "ssm": "ssm", "sts": "sts", "s3": "s3", "cloudwatch": "monitoring"}
-
-_JSON = {"content-type": "application/x-amz-json-1.0"}
-_ITEM_CALLS = {
-    "GetItem": "get_item",
-    "PutItem": "put_item",
-    "UpdateItem": "update_item",
-    "DeleteItem": "delete_item",
-    "Query": "query",
-}
 
 _ERROR_CODE = re.compile(rb'"__type":\s*"(?:[^"#]*#)?([^"]+)"|<Code>([^<]+)</Code>')
 
@@ -64,7 +56,7 @@ class MotoBackends:
                 reply = _ask_moto(service, setup)
                 if reply.status != 200:
                     raise RuntimeError(f"{setup.headers['x-amz-target']} failed: {reply.body.decode()}")
-            return (service == "dynamodb" and _ask_directly(request)) or _ask_moto(service, request)
+            return (service == "dynamodb" and _dynamodb()(request)) or _ask_moto(service, request)
 
 
 def error_code(response: Response) -> str | None:
@@ -74,26 +66,11 @@ def error_code(response: Response) -> str | None:
     return (code[1] or code[2]).decode() if code else str(response.status)
 
 
-def _ask_directly(request: Request) -> Response | None:
-    """Calls moto's handler for an item without its routing and serialisers, which take most of its time.
+@cache
+def _dynamodb() -> Callable[[Request], Response | None]:
+    from sagekeeper.sandbox.aws.dynamodb import answer_directly
 
-    Binary values need those, and so do some errors. A call that fails has changed nothing, so it is made again.
-    """
-    from moto.core.exceptions import JsonRESTError, ServiceException
-    from moto.dynamodb.responses import DynamoHandler
-
-    method = _ITEM_CALLS.get(request.headers.get("x-amz-target", "").rpartition(".")[2])
-    if method is None or re.search(rb'"BS?":', request.body):
-        return None
-    handler: Any = DynamoHandler()
-    handler.current_account, handler.region, handler.body = ACCOUNT, REGION, json.loads(request.body)
-    try:
-        body = json.dumps(getattr(handler, method)().result or {})
-    except JsonRESTError as error:
-        return Response(error.code, error.get_body().encode(), _JSON)
-    except (ServiceException, KeyError, TypeError):
-        return None
-    return Response(200, body.encode(), _JSON)
+    return answer_directly
 
 
 def _ask_moto(service: str, request: Request) -> Response:
