@@ -5,8 +5,10 @@ import ipaddress
 import os
 import socket
 import sys
+from functools import cache
 
 import pytest
+import typer.main
 
 from sagekeeper.sandbox.core import Sandbox
 
@@ -51,6 +53,8 @@ def pytest_configure():
     sys.addaudithook(refuse_the_network)
     # botocore's and moto's models are millions of objects, which each full collection would walk.
     gc.set_threshold(50_000, 20, 100)
+    # Typer builds every command from its signature on each run, and a test makes many runs.
+    typer.main.get_command = cache(typer.main.get_command)
 
 
 @pytest.fixture

@@ -4,19 +4,21 @@ Validation, serialisation, retries and parsing are untouched. A sandbox lives fo
 botocore's own caches would be cold for most of them: importing this module makes them last for the process.
 """
 
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from botocore import hooks
 from botocore.awsrequest import AWSPreparedRequest
 from botocore.client import ClientCreator
-from botocore.hooks import EventAliaser
 
 from sagekeeper.sandbox.aws.catalog import LOADER, service_model
 
 _creator: Any = ClientCreator
-_aliaser: Any = EventAliaser
+_hooks: Any = hooks
 _load_service_model, _create_methods = _creator._load_service_model, _creator._create_methods
+_inspect_for_kwargs = _hooks.accepts_kwargs
 _methods: dict[Any, dict[str, Any]] = {}
 _endpoints: dict[str, Any] = {}
 
@@ -38,6 +40,8 @@ def _send_as_serialised(client: Any, authorization: str) -> None:
         return AWSPreparedRequest(serialised["method"], serialised["url"], headers, serialised["body"], False)
 
     client._endpoint.create_request = create_request
+    # It draws an id for a header that the same step would add.
+    client._endpoint._update_retries_context = lambda *_: None
     client._user_agent_creator.to_string = lambda: agent
 
 
@@ -68,7 +72,14 @@ def _shared_methods(creator: Any, model: Any) -> Any:
     return dict(_methods[model])
 
 
+def _accepts_kwargs(handler: Any) -> Any:
+    code = getattr(handler, "__code__", None)
+    return (code and code.co_flags & inspect.CO_VARKEYWORDS) or _inspect_for_kwargs(handler)
+
+
 _creator._load_service_model = _shared_model
 _creator._create_methods = _shared_methods
 # Every session renames events by the same table.
-_aliaser._alias_event_name = staticmethod(cache(_aliaser(None)._alias_event_name))
+_hooks.EventAliaser._alias_event_name = staticmethod(cache(_hooks.EventAliaser(None)._alias_event_name))
+# Every session registers the same two hundred handlers, and inspects the signature of each.
+_hooks.accepts_kwargs = _accepts_kwargs
