@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 import boto3
 import urllib3
+from aws_lambda_powertools import Logger
 
 
 class Clock(Protocol):
@@ -54,3 +55,6 @@ class Platform:
     post: Post = post_json
     emit: Callable[[str], None] = print
     """Writes a line to the function's log as it is."""
+
+
+log = Logger(service="sagekeeper")

@@ -6,15 +6,16 @@ from botocore.config import Config
 
 from chalicelib.alerts.slack import Slack
 from chalicelib.aws.client import Client
+from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
 from chalicelib.platform import Platform
-from chalicelib.service.context import Aws, Service
+from chalicelib.service.context import Service
 from chalicelib.service.metrics import Metric, Metrics
 from chalicelib.service.settings import Settings
-from chalicelib.store.fleet import FleetRecord
 from chalicelib.store.leases import Leases
 from chalicelib.store.outbox import Outbox
 from chalicelib.store.records import Records
+from chalicelib.store.shared import SharedRecord
 from chalicelib.store.states import States
 from chalicelib.store.table import Table
 
@@ -59,7 +60,7 @@ def service() -> Service:
         leases=Leases(table, clock),
         records=Records(table),
         outbox=Outbox(table),
-        fleet=FleetRecord(table),
+        shared=SharedRecord(table),
         queues=Queues(session.client("sqs", config=_RETRYING), urls),
         slack=Slack(lambda: session.client("ssm", config=_RETRYING), settings.slack_path, platform.post),
     )

@@ -6,10 +6,10 @@ Whatever a user or AWS wrote goes in plain-text blocks, where Slack formats and 
 from collections import Counter
 from collections.abc import Sequence
 
-from chalicelib.domain.alerts import Alert
-from chalicelib.domain.history import Action
-from chalicelib.domain.rollout import SERVICE, RolloutStatus
-from chalicelib.domain.values import Json
+from chalicelib.alerts.pacing import Alert
+from chalicelib.core.changes.history import Action
+from chalicelib.core.changes.rollout import SERVICE, RolloutStatus
+from chalicelib.core.values import Json
 
 # Slack takes 50 blocks, 3,000 characters in a section, and 40,000 in the fallback text.
 _LONGEST_SECTION = 2900

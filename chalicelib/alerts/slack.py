@@ -8,7 +8,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.parameters import SSMProvider
 from aws_lambda_powertools.utilities.parameters.exceptions import GetParameterError
 
-from chalicelib.domain.values import Json
+from chalicelib.core.values import Json
 from chalicelib.platform import Post
 
 DEFAULT_CHANNEL = "default"

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from chalicelib.aws.shapes import declaration_shape, request_shape
-from chalicelib.domain.declaration import Declaration
-from chalicelib.domain.errors import Fault, Invalid, TooLarge
-from chalicelib.domain.loose import block
-from chalicelib.domain.schema import NAME
-from chalicelib.domain.shapes import Shape, check
-from chalicelib.domain.validation import MAX_BYTES, MAX_DEPTH, too_deep, too_large, validate
-from chalicelib.domain.values import Json
+from chalicelib.aws.shapes import request_shape
+from chalicelib.core.documents.shape import NAME, Shape, check
+from chalicelib.core.documents.unvalidated import block
+from chalicelib.core.errors import Fault, Invalid, TooLarge
+from chalicelib.core.values import Json
+from chalicelib.domain.declaration.declaration import Declaration
+from chalicelib.domain.declaration.validation import MAX_BYTES, MAX_DEPTH, too_deep, too_large, validate
+from chalicelib.service.declaration_shape import declaration_shape
 from chalicelib.service.settings import Settings
 
 _BOOLEAN = Shape("boolean")
 _REVISION = Shape("string", min=1, max=64)
-TERMS = Shape(
+OPTIONS = Shape(
     "structure",
     members={
         "reason": Shape("string", max=1000),
@@ -28,12 +28,12 @@ TERMS = Shape(
     },
 )
 
-REASON = Shape("structure", members={"reason": TERMS.members["reason"]})
+REASON = Shape("structure", members={"reason": OPTIONS.members["reason"]})
 MUTE = REASON.plus(until=Shape("timestamp"), seconds=Shape("integer", min=1, max=366 * 24 * 3600))
 FREEZE = MUTE.plus(reason=Shape("string", min=1, max=1000)).requiring("reason")
-RESUME = TERMS
-ROLLBACK = TERMS.plus(revision=_REVISION, weights_only=_BOOLEAN)
-ROLLOUT = TERMS.plus(
+RESUME = OPTIONS
+ROLLBACK = OPTIONS.plus(revision=_REVISION, weights_only=_BOOLEAN)
+ROLLOUT = OPTIONS.plus(
     models=Shape("map", key=NAME, min=1),
     weights=Shape("map", key=NAME, item=Shape("float", min=0), min=1),
     retry=_BOOLEAN,

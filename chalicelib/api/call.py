@@ -1,4 +1,4 @@
-"""One HTTP request, in the terms that the routes need."""
+"""One HTTP request, in the options that the routes need."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ from typing import Any
 from chalice.app import Request
 
 from chalicelib.api import bodies
-from chalicelib.domain.errors import Fault, Invalid, suggestion
-from chalicelib.domain.gates import Freeze, in_force
-from chalicelib.domain.values import Json, digest
+from chalicelib.core.errors import Fault, Invalid, suggestion
+from chalicelib.core.values import Json, digest
+from chalicelib.gates.facts import Freeze
+from chalicelib.gates.freeze import in_force
 from chalicelib.service.context import Service
-from chalicelib.service.requests import Terms
+from chalicelib.service.requests.rollouts import Options
 
 DEFAULT_LIMIT = 100
 HIGHEST_LIMIT = 1000
@@ -68,7 +69,7 @@ class Call:
 
     @cached_property
     def shared_freeze(self) -> Freeze | None:
-        return in_force(self.service.now(), self.service.fleet.load().freeze)
+        return in_force(self.service.now(), self.service.shared.load().freeze)
 
     def freeze(self) -> Freeze:
         body = bodies.checked(self.body, bodies.FREEZE)
@@ -88,15 +89,15 @@ class Call:
             raise Invalid("request", [Fault(path="until", message=message)])
         return end.astimezone(UTC)
 
-    def terms(self, body: Json) -> Terms:
+    def options(self, body: Json) -> Options:
         key = self.request.headers.get("idempotency-key")
         if key is not None and not 0 < len(key) <= LONGEST_KEY:
             raise Invalid(
                 "request",
                 [Fault(path="Idempotency-Key", message=f"must have 1 to {LONGEST_KEY} characters")],
             )
-        given = {name: body[name] for name in bodies.TERMS.members if name in body}
-        return Terms(actor=self.actor, key=key, request=digest([self.request.path, body], 32), **given)
+        given = {name: body[name] for name in bodies.OPTIONS.members if name in body}
+        return Options(actor=self.actor, key=key, request=digest([self.request.path, body], 32), **given)
 
 
 def bad_cursor() -> Invalid:

@@ -6,8 +6,8 @@ from chalice.app import Response
 
 from chalicelib.api.replies import Error, ErrorReply
 from chalicelib.aws.errors import AwsError
-from chalicelib.domain.errors import Conflict, Fault, Invalid, NotFound, Rejected, TooLarge
-from chalicelib.service.context import log
+from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound, Rejected, TooLarge
+from chalicelib.platform import log
 from chalicelib.store.documents import LostDocument
 from chalicelib.store.states import Outdated
 from chalicelib.store.table import NewerFormat

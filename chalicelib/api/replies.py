@@ -6,26 +6,29 @@ from typing import Generic, Self, TypeVar
 
 from pydantic import Field
 
+from chalicelib.core.changes.history import Entry
+from chalicelib.core.changes.rollout import Asker, Rollout, Scope
+from chalicelib.core.documents.normal_form import VARIANT_LISTS
+from chalicelib.core.errors import Fault
+from chalicelib.core.resources.traffic import WEIGHT, takes_weights
+from chalicelib.core.values import Value
 from chalicelib.domain.cleanup import Survey
-from chalicelib.domain.dials import WEIGHT, takes_weights
-from chalicelib.domain.errors import Fault
-from chalicelib.domain.gates import Freeze, in_force
-from chalicelib.domain.good_revisions import Earlier
-from chalicelib.domain.history import Entry
-from chalicelib.domain.normal import VARIANT_LISTS
-from chalicelib.domain.rollout import Ask, Rollout
-from chalicelib.domain.state import State
-from chalicelib.domain.status import Status
-from chalicelib.domain.summary import Summary
-from chalicelib.domain.values import Value
+from chalicelib.domain.situation import Earlier
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.status import Status
+from chalicelib.domain.views.summary import Summary
+from chalicelib.gates.facts import Freeze
+from chalicelib.gates.freeze import in_force
 
 Item = TypeVar("Item", bound=Value)
 
 
 class RolloutReply(Rollout):
     endpoint: str
-    ask: Ask = Field(default=Ask(), exclude=True)
+    scope: Scope = Field(default=Scope(), exclude=True)
     packages: tuple[str, ...] = Field(default=(), exclude=True)
+    asker: Asker = Field(default=Asker.SERVICE, exclude=True)
+    attempt: int = Field(default=0, exclude=True)
 
 
 class StatusReply(Status):
@@ -145,7 +148,7 @@ def revision(of: Earlier, state: State) -> RevisionReply:
         weights=live,
         shadow_weights=shadows,
         serving=state.applied is not None and state.applied.id == good.id,
-        blocked=content is not None and any(block.covers(content) for block in state.blocks),
+        blocked=content is not None and any(block.covers(content) for block in state.spec.blocks),
         readable=content is not None,
     )
 

@@ -8,18 +8,20 @@ from chalice.app import Response
 from chalicelib.api import bodies, replies
 from chalicelib.api.call import Call, bad_cursor
 from chalicelib.api.routing import ROUTES, route
-from chalicelib.domain.errors import Conflict, NotFound
-from chalicelib.domain.gates import CLEANUP_NOT_GRANTED
-from chalicelib.domain.preview import Preview
-from chalicelib.domain.requests.rolling_back import WayBack
-from chalicelib.domain.requests.wishes import Wish
-from chalicelib.domain.schema import NAME_PATTERN
-from chalicelib.domain.state import State
-from chalicelib.domain.status import status_of
-from chalicelib.domain.values import Json, Value
-from chalicelib.service import gates, health, requests
+from chalicelib.core.documents.shape import NAME_PATTERN
+from chalicelib.core.errors import Conflict, NotFound
+from chalicelib.core.values import Json, Value
+from chalicelib.domain.requests.choices import RolloutRequest
+from chalicelib.domain.requests.roll_back import WayBack
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.preview import Preview
+from chalicelib.domain.views.status import status_of
+from chalicelib.gates.grant import CLEANUP_NOT_GRANTED
+from chalicelib.service import health
 from chalicelib.service.messages import Job
-from chalicelib.service.requests import Answer
+from chalicelib.service.requests import control, declarations, rollouts
+from chalicelib.service.requests.commit import known
+from chalicelib.service.requests.rollouts import Answer
 
 __all__ = ["ROUTES"]
 
@@ -41,7 +43,7 @@ def list_endpoints(call: Call) -> replies.StatusPage:
 @route("GET", "/endpoints/{name}", {200: replies.StatusReply})
 def get_endpoint(call: Call, name: str) -> replies.StatusReply:
     """Get an endpoint's status as of the last look."""
-    return _status(call, requests.known(call.service.states.load(name)))
+    return _status(call, known(call.service.states.load(name)))
 
 
 @route(
@@ -54,14 +56,16 @@ def get_endpoint(call: Call, name: str) -> replies.StatusReply:
 def put_declaration(call: Call, name: str) -> replies.DeclaredReply:
     """Declare an endpoint."""
     declaration, warnings = bodies.declaration(call.body, name, call.service.settings)
-    state = requests.declare(call.service, declaration, call.actor, allow_removal=call.flag("allow_removal"))
+    state = declarations.declare(
+        call.service, declaration, call.actor, allow_removal=call.flag("allow_removal")
+    )
     return replies.DeclaredReply(**dict(_status(call, state)), warnings=tuple(warnings))
 
 
 @route("GET", "/endpoints/{name}/declaration", {200: "declaration"})
 def get_declaration(call: Call, name: str) -> Json:
     """Read the declaration back, environment values included."""
-    declared = call.service.states.load(name).declared
+    declared = call.service.states.load(name).spec.declared
     if declared is None:
         raise NotFound(f"{name} has no declaration.")
     return declared.document
@@ -70,23 +74,23 @@ def get_declaration(call: Call, name: str) -> Json:
 @route("DELETE", "/endpoints/{name}/declaration", {200: replies.StatusReply})
 def delete_declaration(call: Call, name: str) -> replies.StatusReply:
     """Stop managing an endpoint. It goes on serving."""
-    return _status(call, requests.forget(call.service, name, call.actor))
+    return _status(call, declarations.forget(call.service, name, call.actor))
 
 
 @route("POST", "/endpoints/{name}/plan", {200: Preview}, body="optional declaration")
 def plan(call: Call, name: str) -> Preview:
     """Plan the declaration in the body, or with no body a sync. Changes nothing."""
     if (body := call.body) == {}:
-        return requests.plan_sync(call.service, name)
+        return declarations.plan_sync(call.service, name)
     declaration, warnings = bodies.declaration(body, name, call.service.settings)
-    preview = requests.plan_declaration(call.service, declaration, call.actor)
+    preview = declarations.plan_declaration(call.service, declaration, call.actor)
     return preview.but(warnings=tuple(warnings))
 
 
 @route("POST", "/endpoints/{name}/check", {200: replies.StatusReply, 202: replies.StatusReply})
 def check(call: Call, name: str) -> Response:
     """Look now. Answers 202 and the last status if that would take over 20 seconds."""
-    state, finished = requests.check(call.service, name)
+    state, finished = declarations.check(call.service, name)
     return _response(200 if finished else 202, _status(call, state))
 
 
@@ -94,20 +98,22 @@ def check(call: Call, name: str) -> Response:
 def start_rollout(call: Call, name: str) -> Preview | Response:
     """Start a rollout. A dry run answers 200 and the plan."""
     body = bodies.rollout(call.body)
-    return _accepted(requests.roll_out(call.service, name, Wish.model_validate(body), call.terms(body)))
+    return _accepted(
+        rollouts.roll_out(call.service, name, RolloutRequest.model_validate(body), call.options(body))
+    )
 
 
 @route("POST", "/endpoints/{name}/rollback", {202: replies.RolloutReply, 200: Preview}, body=bodies.ROLLBACK)
 def roll_back(call: Call, name: str) -> Preview | Response:
     """Go back to a good revision, and pin it. A dry run answers 200 and the plan."""
     body = bodies.checked(call.body, bodies.ROLLBACK)
-    return _accepted(requests.roll_back(call.service, name, WayBack.model_validate(body), call.terms(body)))
+    return _accepted(rollouts.roll_back(call.service, name, WayBack.model_validate(body), call.options(body)))
 
 
 @route("POST", "/endpoints/{name}/resume", {200: replies.StatusReply | Preview}, body=bodies.RESUME)
 def resume(call: Call, name: str) -> replies.StatusReply | Preview:
     """Drop the pins and follow the declaration again. A dry run answers with the plan."""
-    answer = requests.resume(call.service, name, call.terms(bodies.checked(call.body, bodies.RESUME)))
+    answer = rollouts.resume(call.service, name, call.options(bodies.checked(call.body, bodies.RESUME)))
     return answer.preview or _status(call, answer.state)
 
 
@@ -115,7 +121,7 @@ def resume(call: Call, name: str) -> replies.StatusReply | Preview:
 def list_rollouts(call: Call, name: str) -> replies.RolloutPage:
     """List rollouts, newest first."""
     state = _recorded(call, name)
-    last = call.position(state.rollout_count)
+    last = call.position(state.rollouts.count)
     found = call.service.states.journals.rollouts(state, last - call.limit + 1, last)
     return replies.RolloutPage.of(
         [replies.rollout(r, state.name) for r in reversed(found)], max(last - call.limit, 0)
@@ -126,7 +132,7 @@ def list_rollouts(call: Call, name: str) -> replies.RolloutPage:
 def get_rollout(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
     """Get a rollout with its steps."""
     state = _recorded(call, name)
-    return replies.rollout(gates.rollout_of(call.service, state, rollout_id), state.name)
+    return replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name)
 
 
 @route(
@@ -135,8 +141,8 @@ def get_rollout(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
 def promote(call: Call, name: str, rollout_id: str) -> Response:
     """Release a held rollout."""
     reason = bodies.checked(call.body, bodies.REASON).get("reason")
-    state = gates.promote(call.service, name, rollout_id, call.actor, reason)
-    return _response(202, replies.rollout(gates.rollout_of(call.service, state, rollout_id), state.name))
+    state = control.promote(call.service, name, rollout_id, call.actor, reason)
+    return _response(202, replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name))
 
 
 @route(
@@ -145,8 +151,8 @@ def promote(call: Call, name: str, rollout_id: str) -> Response:
 def cancel(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
     """Cancel a rollout whose update has not been sent."""
     reason = bodies.checked(call.body, bodies.REASON).get("reason")
-    state = gates.cancel(call.service, name, rollout_id, call.actor, reason)
-    return replies.rollout(gates.rollout_of(call.service, state, rollout_id), state.name)
+    state = control.cancel(call.service, name, rollout_id, call.actor, reason)
+    return replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name)
 
 
 @route("GET", "/freeze", {200: replies.FreezeReply})
@@ -159,26 +165,28 @@ def get_freeze(call: Call) -> replies.FreezeReply:
 def freeze_all(call: Call) -> replies.FreezeReply:
     """Freeze every endpoint. For an end, give until or seconds."""
     freeze = call.freeze().but(everything=True)
-    gates.freeze_all(call.service, freeze, call.actor)
+    control.freeze_all(call.service, freeze, call.actor)
     return replies.FreezeReply(freeze=freeze)
 
 
 @route("DELETE", "/freeze", {200: replies.ReleasedReply})
 def unfreeze_all(call: Call) -> replies.ReleasedReply:
     """Lift the freeze on every endpoint, and list what will now deploy."""
-    return replies.released(gates.freeze_all(call.service, None, call.actor))
+    return replies.released(control.freeze_all(call.service, None, call.actor))
 
 
 @route("PUT", "/endpoints/{name}/freeze", {200: replies.FreezeReply}, body=bodies.FREEZE)
 def freeze(call: Call, name: str) -> replies.FreezeReply:
     """Freeze one endpoint. For an end, give until or seconds."""
-    return replies.FreezeReply(freeze=gates.freeze_one(call.service, name, call.freeze(), call.actor).freeze)
+    return replies.FreezeReply(
+        freeze=control.freeze_one(call.service, name, call.freeze(), call.actor).controls.freeze
+    )
 
 
 @route("DELETE", "/endpoints/{name}/freeze", {200: replies.ReleasedReply})
 def unfreeze(call: Call, name: str) -> replies.ReleasedReply:
     """Lift an endpoint's own freeze, and list what will now deploy."""
-    return replies.released(gates.unfreeze_one(call.service, name, call.actor))
+    return replies.released(control.unfreeze_one(call.service, name, call.actor))
 
 
 @route("PUT", "/endpoints/{name}/mute", {200: replies.StatusReply}, body=bodies.MUTE)
@@ -186,14 +194,14 @@ def mute(call: Call, name: str) -> replies.StatusReply:
     """Keep an endpoint's drift out of Slack. Give either until or seconds."""
     body = bodies.checked(call.body, bodies.MUTE)
     return _status(
-        call, gates.mute(call.service, name, call.end(body, required=True), call.actor, body.get("reason"))
+        call, control.mute(call.service, name, call.end(body, required=True), call.actor, body.get("reason"))
     )
 
 
 @route("DELETE", "/endpoints/{name}/mute", {200: replies.StatusReply})
 def unmute(call: Call, name: str) -> replies.StatusReply:
     """End a mute."""
-    return _status(call, gates.mute(call.service, name, None, call.actor, None))
+    return _status(call, control.mute(call.service, name, None, call.actor, None))
 
 
 @route("GET", "/endpoints/{name}/revisions", {200: replies.RevisionPage}, query=_PAGED)
@@ -202,14 +210,14 @@ def list_revisions(call: Call, name: str) -> replies.RevisionPage:
     state, start = _recorded(call, name), call.position(0)
     end = start + call.limit
     items = [replies.revision(one, state) for one in call.service.states.good_revisions(state)[start:end]]
-    return replies.RevisionPage.of(items, end < len(state.good) and end)
+    return replies.RevisionPage.of(items, end < len(state.serving.good) and end)
 
 
 @route("GET", "/endpoints/{name}/history", {200: replies.HistoryPage}, query=_PAGED)
 def history(call: Call, name: str) -> replies.HistoryPage:
     """List who did what, why, when and with what outcome, newest first."""
     state = _recorded(call, name)
-    last = call.position(state.entry_count)
+    last = call.position(state.history.entry_count)
     found = call.service.states.journals.entries(state, last - call.limit + 1, last)
     items = [replies.EntryReply(**dict(entry)) for entry in reversed(found)]
     return replies.HistoryPage.of(items, max(last - call.limit, 0))
@@ -248,7 +256,7 @@ def test_slack(call: Call) -> Response:
 def _recorded(call: Call, name: str) -> State:
     """An endpoint's history outlives both the endpoint and its declaration."""
     state = call.service.states.load(name)
-    return state if state.entry_count else requests.known(state)
+    return state if state.history.entry_count else known(state)
 
 
 def _status(call: Call, state: State) -> replies.StatusReply:

@@ -11,9 +11,9 @@ from chalicelib import wiring
 from chalicelib.api import bodies
 from chalicelib.api.call import Call
 from chalicelib.api.errors import error_response
-from chalicelib.domain.shapes import Shape
-from chalicelib.domain.values import Json, Value
-from chalicelib.service.context import log
+from chalicelib.core.documents.shape import Shape
+from chalicelib.core.values import Json, Value
+from chalicelib.platform import log
 
 View = Callable[..., Value | Json | Response]
 

@@ -13,7 +13,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from chalicelib.aws.errors import AwsError, Meaning, OutOfTime, classify
-from chalicelib.domain.values import Json
+from chalicelib.core.values import Json
 from chalicelib.platform import Clock
 
 # Calls a second, for the whole account. AWS does not raise these.

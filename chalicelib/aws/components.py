@@ -2,12 +2,14 @@
 
 from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
-from chalicelib.domain.parts.components import Component, normal_component
+from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS
+from chalicelib.core.resources.component import Component, normal_component
 
 
 def on_endpoint(client: Client, endpoint: str) -> dict[str, Component]:
     found = (
-        component(client, name) for name in sagemaker.names(client, "component", EndpointNameEquals=endpoint)
+        component(client, name)
+        for name in sagemaker.names(client, INFERENCE_COMPONENTS, EndpointNameEquals=endpoint)
     )
     return {one.name: one for one in found if one}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
-from chalicelib.domain.secrets import scrubbed
+from chalicelib.core.documents.secrets import scrubbed
 
 
 class Meaning(Enum):
@@ -26,8 +26,10 @@ class Meaning(Enum):
 class AwsError(Exception):
     """Its text is AWS's, less any environment values."""
 
-    def __init__(self, meaning: Meaning, operation: str, message: str) -> None:
+    def __init__(self, meaning: Meaning, operation: str, message: str, code: str = "") -> None:
         super().__init__(f"{operation}: {message}")
+        self.code = code
+        """AWS's, or for a call that got no reply, the name of botocore's error."""
         self.meaning = meaning
         self.operation = operation
         self.message = message
@@ -83,7 +85,7 @@ def classify(error: ClientError | BotoCoreError, operation: str, params: Any) ->
     if isinstance(error, ParamValidationError):
         return AwsError(Meaning.REFUSED, operation, scrubbed(str(error), params)[:_LONGEST_MESSAGE])
     if isinstance(error, BotoCoreError):
-        return AwsError(Meaning.UNCERTAIN, operation, str(error))
+        return AwsError(Meaning.UNCERTAIN, operation, str(error), type(error).__name__)
     code = error.response.get("Error", {}).get("Code", "")
     text = error.response.get("Error", {}).get("Message") or code
     meaning = _BY_CODE.get(code) or next((m for phrase, m in _BY_TEXT.items() if phrase in text), None)
@@ -96,4 +98,4 @@ def classify(error: ClientError | BotoCoreError, operation: str, params: Any) ->
         server_fault = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400) >= 500
         meaning = Meaning.UNCERTAIN if server_fault else Meaning.REFUSED
     hint = next((f" {fix}" for action, fix in _FIXES.items() if action in text), "")
-    return AwsError(meaning, operation, scrubbed(text, params)[:_LONGEST_MESSAGE] + hint)
+    return AwsError(meaning, operation, scrubbed(text, params)[:_LONGEST_MESSAGE] + hint, code)

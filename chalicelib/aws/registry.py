@@ -3,8 +3,8 @@
 from chalicelib.aws.client import Client
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import PAGE_SIZE
-from chalicelib.domain.packages import Package, Version, artifact_of, group_arn
-from chalicelib.domain.values import Json
+from chalicelib.core.resources.packages import Package, Version, artifact_of, group_arn
+from chalicelib.core.values import Json
 
 
 def approved_versions(client: Client, group: str) -> tuple[Version, ...]:

@@ -1,84 +1,86 @@
-"""Reads SageMaker's endpoints, configs and models into the domain's terms."""
+"""Reads SageMaker's endpoints, configs and models into the domain's options."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
 from chalicelib.aws.client import Client
-from chalicelib.domain.dials import Capacity
-from chalicelib.domain.normal import normal_config, normal_model, rounded
-from chalicelib.domain.observation import Endpoint, LiveVariant, Resource
-from chalicelib.domain.parts.monitors import TYPES, definition_kind, normal_definition
-from chalicelib.domain.values import Json
+from chalicelib.aws.errors import AwsError, Meaning
+from chalicelib.core.changes.outcome import Outcome, Replan, Retry
+from chalicelib.core.documents.filled import could_be
+from chalicelib.core.documents.normal_form import normal_config, normal_model, rounded
+from chalicelib.core.resources.endpoint import Endpoint, LiveVariant, Resource
+from chalicelib.core.resources.fingerprint import member_fingerprint
+from chalicelib.core.resources.kinds import ResourceType
+from chalicelib.core.resources.traffic import Capacity
+from chalicelib.core.values import Json
 
-
-class Listing(NamedTuple):
-    """How a kind of resource is listed, described and deleted."""
-
-    noun: str
-    field: str
-    normal: Callable[[Json], Json] = dict
-    stem: str | None = None
-    """What its name and ARN fields begin with, where that is not the noun."""
-    listed_as: str | None = None
-    """The same for the summaries in its list."""
-
-    @property
-    def name_field(self) -> str:
-        return f"{self.stem or self.noun}Name"
-
-    def of_summary(self, summary: Json, field: str) -> str:
-        return str(summary[f"{self.listed_as or self.noun}{field}"])
-
-
-KINDS = {
-    "endpoint": Listing("Endpoint", "Endpoints"),
-    "config": Listing("EndpointConfig", "EndpointConfigs", normal_config),
-    "model": Listing("Model", "Models", normal_model),
-    "component": Listing("InferenceComponent", "InferenceComponents"),
-    "schedule": Listing("MonitoringSchedule", "MonitoringScheduleSummaries"),
-    **{
-        definition_kind(kind): Listing(
-            f"{kind}JobDefinition",
-            "JobDefinitionSummaries",
-            normal_definition,
-            "JobDefinition",
-            "MonitoringJobDefinition",
-        )
-        for kind in TYPES
-    },
-}
+ENDPOINTS = ResourceType("endpoint", "Endpoint", "endpoint", "Endpoints")
+CONFIGS = ResourceType("config", "EndpointConfig", "endpoint-config", "EndpointConfigs", normal_config, True)
+MODELS = ResourceType("model", "Model", "model", "Models", normal_model, True)
+INFERENCE_COMPONENTS = ResourceType(
+    "component", "InferenceComponent", "inference-component", "InferenceComponents"
+)
 
 PAGE_SIZE = 100
 
 
-def page(client: Client, kind: str, token: str | None, **filters: object) -> tuple[list[Json], str | None]:
+def page(client: Client, of: ResourceType, token: str | None) -> tuple[list[Json], str | None]:
     """Oldest first, so that what is created meanwhile cannot push anything past the cursor."""
-    listing = KINDS[kind]
     order = {"SortBy": "CreationTime", "SortOrder": "Ascending", "MaxResults": PAGE_SIZE}
-    return client.page(f"List{listing.noun}s", listing.field, token, **order, **filters)
+    return client.page(f"List{of.noun}s", of.list_field, token, **order)
 
 
-def summaries(client: Client, kind: str, **filters: object) -> list[Json]:
-    listing = KINDS[kind]
-    return list(client.each(f"List{listing.noun}s", listing.field, MaxResults=PAGE_SIZE, **filters))
+def member_page(
+    client: Client, of: ResourceType, token: str | None
+) -> tuple[list[tuple[str, str]], str | None]:
+    """For what belongs to an endpoint: each one's endpoint and fingerprint."""
+    items, token = page(client, of, token)
+    return [
+        (
+            item.get("EndpointName", ""),
+            member_fingerprint(
+                of.of_summary(item, "Name"), of.of_summary(item, "Status"), item["LastModifiedTime"]
+            ),
+        )
+        for item in items
+    ], token
 
 
-def names(client: Client, kind: str, **filters: object) -> list[str]:
-    return [KINDS[kind].of_summary(summary, "Name") for summary in summaries(client, kind, **filters)]
+def summaries(client: Client, of: ResourceType, **filters: object) -> list[Json]:
+    return list(client.each(f"List{of.noun}s", of.list_field, MaxResults=PAGE_SIZE, **filters))
 
 
-def resource(client: Client, kind: str, name: str) -> Resource | None:
-    listing = KINDS[kind]
-    reply = client.find(f"Describe{listing.noun}", **{listing.name_field: name})
+def names(client: Client, of: ResourceType, **filters: object) -> list[str]:
+    return [of.of_summary(summary, "Name") for summary in summaries(client, of, **filters)]
+
+
+def resource(client: Client, of: ResourceType, name: str) -> Resource | None:
+    reply = client.find(f"Describe{of.noun}", **{of.name_field: name})
     if reply is None:
         return None
-    arn = reply[f"{listing.stem or listing.noun}Arn"]
-    return Resource(name=name, arn=arn, created=reply["CreationTime"], body=listing.normal(reply))
+    arn = reply[f"{of.stem or of.noun}Arn"]
+    return Resource(name=name, arn=arn, created=reply["CreationTime"], body=of.normal(reply))
 
 
-def delete(client: Client, kind: str, name: str) -> None:
-    listing = KINDS[kind]
-    client.erase(f"Delete{listing.noun}", **{listing.name_field: name})
+def create(
+    client: Client, of: ResourceType, name: str, request: Json, tags: Mapping[str, str]
+) -> Outcome | None:
+    """None once the result of this request exists under this name."""
+    try:
+        client.write(f"Create{of.noun}", **{of.name_field: name}, **request, **tag_list(tags))
+    except AwsError as error:
+        if error.meaning is not Meaning.EXISTS:
+            raise
+        # It may be our own earlier try, or a leftover with the same name. It is never used unread.
+        existing = resource(client, of, name)
+        if existing is None:
+            return Retry(f"{name} exists but cannot be read yet")
+        if not could_be(existing.body, of.normal(request)):
+            return Replan(f"{name} holds something else", taken=(name,))
+    return None
+
+
+def delete(client: Client, of: ResourceType, name: str) -> None:
+    client.erase(f"Delete{of.noun}", **{of.name_field: name})
 
 
 def endpoint(client: Client, name: str) -> Endpoint | None:

@@ -5,15 +5,9 @@ from typing import Any
 
 import botocore.session
 
-from chalicelib.domain import schema
-from chalicelib.domain.shapes import Shape
+from chalicelib.core.documents.shape import Shape
 
 _SAME_AS = {"long": "integer", "double": "float", "blob": "string"}
-
-
-@cache
-def declaration_shape() -> Shape:
-    return schema.declaration_shape(request_shape)
 
 
 @cache

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chalicelib.domain.content import Content
-from chalicelib.domain.dials import WEIGHT, capacities, takes_weights, turned
-from chalicelib.domain.drifts.endpoint import stale
-from chalicelib.domain.normal import COMPONENTS, tidy, variants
-from chalicelib.domain.packages import package_of
-from chalicelib.domain.parts.components import bases_first, component_content
-from chalicelib.domain.parts.scaling import COMPONENT, actions, split
-from chalicelib.domain.parts.timetable import is_over
-from chalicelib.domain.planning.fleet import CLOUDFORMATION_TAG
-from chalicelib.domain.revision import NOTHING, Revision
+from chalicelib.core.documents.normal_form import COMPONENTS, tidy, variants
+from chalicelib.core.resources.component import bases_first, component_content
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.packages import package_of
+from chalicelib.core.resources.traffic import WEIGHT, capacities, takes_weights, with_values
+from chalicelib.core.values import Json, Value
+from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.drift.endpoint import stale
+from chalicelib.domain.planning.replace import CLOUDFORMATION_TAG
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.values import Json, Value
+from chalicelib.parts import PARTS
 
 _SECRET_WORDS = {
     "TOKEN",
@@ -48,9 +47,9 @@ class Unadoptable(Exception):
     pass
 
 
-def adopt(now: Situation, config_led: bool) -> Adoption:
-    """`now` must have been observed with everything."""
-    endpoint, named = now.seen.endpoint, now.named
+def adopt(situation: Situation, config_led: bool) -> Adoption:
+    """The endpoint must have been observed with everything."""
+    endpoint, named = situation.seen.endpoint, situation.named
     if endpoint is None:
         raise Unadoptable("there is no such endpoint")
     document: Json = {"EndpointName": endpoint.name}
@@ -60,14 +59,15 @@ def adopt(now: Situation, config_led: bool) -> Adoption:
             raise Unadoptable(
                 f"its config {endpoint.config} has been deleted. Adopt it with --config-led, or put that back"
             )
-        revision = _revision(now, named)
+        revision = _revision(situation, named)
         if missing := sorted(set(revision.slots.values()) - revision.models.keys()):
             raise Unadoptable(
                 f"its model {missing[0]} has been deleted. Adopt it with --config-led, or put that back"
             )
-        document |= _blocks(now, revision)
+        document |= _blocks(situation, revision)
         packages = {
-            key: now.seen.packages.get(package_of(model) or "") for key, model in revision.models.items()
+            key: situation.seen.packages.get(package_of(model) or "")
+            for key, model in revision.models.items()
         }
         single = {key for key, model in revision.models.items() if "PrimaryContainer" in model}
         groups = {
@@ -76,15 +76,19 @@ def adopt(now: Situation, config_led: bool) -> Adoption:
             if package and package.group and key in single
         }
     document["Policy"] = {"Mode": "observe"}
-    return Adoption(document=document, groups=groups, warnings=tuple(_warnings(now, document, config_led)))
+    return Adoption(
+        document=document, groups=groups, warnings=tuple(_warnings(situation, document, config_led))
+    )
 
 
-def _revision(now: Situation, named: Content) -> Revision:
+def _revision(situation: Situation, named: Content) -> Revision:
     """With the live weights and counts, which are what must not be seen as drift."""
-    seen, endpoint = now.seen, now.seen.endpoint
+    seen, endpoint = situation.seen, situation.seen.endpoint
     assert endpoint is not None
-    counts = {dial: n for dial, n in endpoint.capacities.items() if n and dial not in now.self_moving}
-    config = turned(
+    counts = {
+        place: n for place, n in endpoint.capacities.items() if n and place not in situation.self_moving
+    }
+    config = with_values(
         named.config, endpoint.weights, {d: n for d, n in counts.items() if d in capacities(named.config)}
     )
     bodies = {name: live.body for name, live in seen.components.items()}
@@ -94,24 +98,26 @@ def _revision(now: Situation, named: Content) -> Revision:
         named.but(config=config),
         *(component_content(name, body, models) for name, body in bodies.items()),
     ]
-    live = NOTHING.but(components=bodies).holding(contents)
+    live = NOTHING.but(components=bodies).with_contents(contents)
     # A model's key is the variant or component that first uses it, since AWS's names mostly hold a date or a hash.
     keys: dict[str, str] = {}
     for slot, name in live.slots.items():
         owner = re.split(r"[.\[\]]+", slot)[1 if slot.startswith(COMPONENTS) else 2]
         keys.setdefault(name, "main" if len(live.models) == 1 else name if owner in keys.values() else owner)
-    return NOTHING.but(components=bodies).holding(
+    return NOTHING.but(components=bodies).with_contents(
         contents, {slot: keys[name] for slot, name in live.slots.items()}
     )
 
 
-def _blocks(now: Situation, revision: Revision) -> Json:
+def _blocks(situation: Situation, revision: Revision) -> Json:
     config = tidy(revision.config)
     if config.get("MetricsConfig", {}).get("EnableDetailedObservability"):
         del config["MetricsConfig"]["EnableDetailedObservability"]
     for _, variant in variants(config):
         if (variant.get("InstanceType"), variant.get("VolumeSizeInGB")) in _AWS_VOLUMES:
             del variant["VolumeSizeInGB"]
+        if _managed_in_vain(variant):
+            del variant["ManagedInstanceScaling"]
     if not takes_weights(config) or all(variant[WEIGHT] == 1 for _, variant in variants(config)):
         for _, variant in variants(config):
             del variant[WEIGHT]
@@ -119,23 +125,16 @@ def _blocks(now: Situation, revision: Revision) -> Json:
         "Models": revision.models,
         "EndpointConfig": config,
         COMPONENTS: revision.components,
-        "AutoScaling": [_scaling(now, key) for key in now.seen.scaling],
-        "Monitoring": {
-            name: live.body for name, live in now.seen.monitors.items() if live.status != "Stopped"
+        **{part.block: part.adopt(situation.seen.of(part), situation.seen.at)[0] for part in PARTS},
+        "Tags": {
+            k: v for k, v in situation.seen.tags.items() if not k.lower().startswith(("aws:", "sagekeeper:"))
         },
-        "Tags": {k: v for k, v in now.seen.tags.items() if not k.lower().startswith(("aws:", "sagekeeper:"))},
     }
     return dict(_whole_numbers(tidy(blocks)))
 
 
-def _scaling(now: Situation, key: str) -> Json:
-    (kind, name), body = split(key), now.seen.scaling[key].body
-    current = [action for action in actions(body).values() if not is_over(action, now.seen.at)]
-    return {
-        "InferenceComponentName" if kind == COMPONENT else "VariantName": name,
-        **body,
-        "ScheduledActions": current,
-    }
+def _managed_in_vain(variant: Json) -> bool:
+    return variant.keys() >= {"ModelName", "ManagedInstanceScaling"}
 
 
 def _whole_numbers(value: Any) -> Any:
@@ -146,19 +145,19 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _warnings(now: Situation, document: Json, config_led: bool) -> Iterator[str]:
-    known = all(record.content.known for record in now.state.components.values())
-    if stale(now, None) or not known:
+def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterator[str]:
+    known = all(record.content.known for record in situation.state.serving.components.values())
+    if stale(situation, None) or not known:
         yield "It is stale: it does not serve what its config and models now say. This file says what they say."
-    if not now.steady and now.seen.endpoint:
-        yield f"It is {now.seen.endpoint.status}, so this may not be what it ends up serving."
-    if not config_led and (stack := now.seen.tags.get(CLOUDFORMATION_TAG)):
+    if not situation.steady and situation.seen.endpoint:
+        yield f"It is {situation.seen.endpoint.status}, so this may not be what it ends up serving."
+    if not config_led and (stack := situation.seen.tags.get(CLOUDFORMATION_TAG)):
         yield f"The CloudFormation stack {stack} owns it. While that is so, --config-led is the better fit."
-    if now.seen.incomplete:
-        yield f"Its monitoring schedules could not be read, and are left out. {now.seen.incomplete}"
-    for name, live in now.seen.monitors.items():
-        if live.status == "Stopped" and not config_led:
-            yield f"The monitoring schedule {name} is stopped, and is left out."
+    for part in () if config_led else PARTS:
+        yield from part.adopt(situation.seen.of(part), situation.seen.at)[1]
+    for path, variant in variants(situation.named.config if situation.named and not config_led else {}):
+        if _managed_in_vain(variant):
+            yield f"{path}.ManagedInstanceScaling is left out: AWS no longer takes it on a variant with a model."
     for path in _secrets(document, ""):
         yield f"{path} looks like a secret. Write ${{env:{path.rpartition('.')[2]}}} in its place before you commit this."
 

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from chalicelib.domain.naming import ENDPOINT_TAG, INSTALLATION_TAG, resource_key
-from chalicelib.domain.parts.monitors import TYPES, definition_kind
-from chalicelib.domain.values import Value
-
-KINDS = ("config", "model", *map(definition_kind, TYPES))
-"""In the order of deletion: whatever names a resource goes before it."""
+from chalicelib.core.resources.kinds import resource_key
+from chalicelib.core.resources.naming import ENDPOINT_TAG, INSTALLATION_TAG
+from chalicelib.core.values import Value
 
 
 class Item(Value):
@@ -44,6 +41,8 @@ class Dangling(Value):
     created: datetime
     unused_since: datetime | None = None
     """None while something still needs it."""
+    claimed: bool = False
+    """Whether that is one of the service's endpoints."""
 
 
 class Survey(Value):
@@ -72,7 +71,7 @@ class Rules(Value):
 def dangling(items: Sequence[Item], in_use: set[str]) -> list[Item]:
     """Those that nothing running uses, directly or through another."""
     used = in_use | {key for item in items if item.key in in_use for key in item.names}
-    return sorted((item for item in items if item.key not in used), key=lambda item: KINDS.index(item.kind))
+    return [item for item in items if item.key not in used]
 
 
 def judge(
@@ -103,6 +102,7 @@ def judge(
             reason=reason,
             created=item.created,
             unused_since=since,
+            claimed=claim.reason is not None,
         )
         verdicts.append(verdict)
         if not deletable:
@@ -118,7 +118,7 @@ def _unused_since(item: Item, claim: Claim, before: Dangling | None, at: datetim
     if before.unused_since:
         return max(before.unused_since, released or before.unused_since)
     # It was needed at the last survey. If an endpoint needed it, we know when that ended.
-    return released if released and not before.reason.endswith(" names it") else at
+    return released if released and before.claimed else at
 
 
 def _ripe(item: Item, since: datetime, rules: Rules, at: datetime) -> tuple[bool, str]:

@@ -1,24 +1,40 @@
 """What is remembered about an endpoint and what was just seen of it, read together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from chalicelib.domain.content import Content
-from chalicelib.domain.dials import Capacity, Dial, turned
-from chalicelib.domain.difference import Difference
-from chalicelib.domain.gates import Freeze, in_force
-from chalicelib.domain.good_revisions import Earlier
-from chalicelib.domain.naming import INSTALLATION_TAG, Namer
-from chalicelib.domain.normal import COMPONENTS, variants
-from chalicelib.domain.observation import EndpointStatus, Observation
-from chalicelib.domain.packages import describe_model
-from chalicelib.domain.parts.scaling import scaled_dials
-from chalicelib.domain.resolve import owners_config
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.rollout import Ask
-from chalicelib.domain.state import State
-from chalicelib.domain.values import Json
+from chalicelib.core.changes.rollout import Pass, Scope
+from chalicelib.core.documents.difference import Difference
+from chalicelib.core.documents.normal_form import COMPONENTS, variants
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.endpoint import EndpointStatus
+from chalicelib.core.resources.kinds import ManagedEntry
+from chalicelib.core.resources.naming import INSTALLATION_TAG, Namer
+from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.traffic import Capacity, VariantCapacity, weights, with_values
+from chalicelib.core.values import Json
+from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.desired.resolve import owners_config
+from chalicelib.domain.observation import Observation
+from chalicelib.domain.state.serving import GoodRevision
+from chalicelib.domain.state.state import State
+from chalicelib.gates import rollout_wait
+from chalicelib.gates.gate import Moment, Wait
+from chalicelib.parts import PARTS
+from chalicelib.parts.part import Live, Memory, Part, PartView
+
+
+class Earlier(NamedTuple):
+    good: GoodRevision
+    revision: Revision | None
+    """None if its stored content is lost."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weights that it served with."""
+        return self.good.weights or (weights(self.revision.config) if self.revision else {})
 
 
 @dataclass(frozen=True)
@@ -29,16 +45,64 @@ class Situation:
     earlier: Sequence[Earlier] = ()
     """The good revisions in full. They are read only when there may be a rollback."""
 
+    def then(self, change: Callable[["Situation"], State]) -> "Situation":
+        return self.with_state(change(self))
+
     def with_state(self, state: State) -> "Situation":
         return replace(self, state=state)
+
+    @property
+    def ignored(self) -> Sequence[str]:
+        return self.state.declaration.ignored
+
+    @property
+    def taken(self) -> Sequence[str]:
+        return self.state.running.taken if self.state.running else ()
+
+    def wait_for(self, passes: Set[Pass], moment: Moment) -> Wait | None:
+        facts = self.seen.gates.but(own_freeze=self.state.controls.freeze)
+        return rollout_wait(passes, moment, facts, self.seen.at)
+
+    def view(
+        self, part: Part[Live, Memory], revision: Revision | None, scope: Scope | None = None
+    ) -> PartView[Live, Memory]:
+        state, target = self.state, revision or NOTHING
+        return PartView(
+            at=self.seen.at,
+            endpoint=self.seen.endpoint,
+            steady=self.steady,
+            live=self.seen.of(part),
+            memory=state.parts.memory_of(part),
+            described=state.parts.described,
+            ignored=self.ignored,
+            wanted=target.items_of(part),
+            applied=(state.applied or NOTHING).items_of(part),
+            removed=self.taken_out(revision) if revision else set(),
+            config=target.config,
+            served_config=self.served.config if self.served else None,
+            tags=target.tags,
+            applied_tags=(state.applied or target).tags,
+            namer=self.namer(target),
+            taken=self.taken,
+            must_detach=state.running.must_detach if state.running else (),
+            corrects=partial(self.corrects, scope or Scope()),
+        )
+
+    @cached_property
+    def scaled(self) -> set[VariantCapacity | str]:
+        """The capacities of variants, and the components by name, whose counts a part moves."""
+        memory_of = self.state.parts.memory_of
+        return {one for part in PARTS for one in part.moves(self.seen.of(part).items, memory_of(part))}
 
     @cached_property
     def served(self) -> Content | None:
         """What was loaded, with the weights and counts that are live now."""
-        record, endpoint = self.state.record, self.seen.endpoint
+        record, endpoint = self.state.serving.record, self.seen.endpoint
         if not (record and record.content and endpoint):
             return None
-        return record.content.but(config=turned(record.content.config, endpoint.weights, endpoint.capacities))
+        return record.content.but(
+            config=with_values(record.content.config, endpoint.weights, endpoint.capacities)
+        )
 
     @cached_property
     def named(self) -> Content | None:
@@ -52,22 +116,22 @@ class Situation:
         return self.seen.endpoint.config if self.seen.endpoint else None
 
     @cached_property
-    def self_moving(self) -> frozenset[Dial]:
+    def self_moving(self) -> frozenset[VariantCapacity]:
         """The capacities that are AWS's to move: by a scaler, or down to zero where that is allowed."""
-        dials = scaled_dials(self.seen.scaling | self.state.detached)
+        moving = {one for one in self.scaled if isinstance(one, VariantCapacity)}
         config = self.served.config if self.served else {}
         live = self.seen.endpoint.capacities if self.seen.endpoint else {}
         for _, variant in variants(config):
-            dial = Dial(variant["VariantName"], Capacity.INSTANCES)
+            place = VariantCapacity(variant["VariantName"], Capacity.INSTANCES)
             may_rest = "AsyncInferenceConfig" in config or "ModelName" not in variant
             managed = variant.get("ManagedInstanceScaling", {}).get("Status") == "ENABLED"
-            if managed or (may_rest and live.get(dial) == 0):
-                dials.add(dial)
-        return frozenset(dials)
+            if managed or (may_rest and live.get(place) == 0):
+                moving.add(place)
+        return frozenset(moving)
 
     @property
     def own_failed_creation(self) -> bool:
-        return self.state.creating and self.seen.tags.get(INSTALLATION_TAG) == self.installation
+        return self.state.serving.creating and self.seen.tags.get(INSTALLATION_TAG) == self.installation
 
     @property
     def steady(self) -> bool:
@@ -75,27 +139,20 @@ class Situation:
         endpoint = self.seen.endpoint
         return endpoint is not None and endpoint.status != EndpointStatus.FAILED and not endpoint.moving
 
-    @property
-    def freeze(self) -> Freeze | None:
-        return in_force(self.seen.at, self.state.freeze, self.seen.gates.freeze)
-
-    def is_scaled(self, key: str) -> bool:
-        return key in self.seen.scaling or key in self.state.detached
-
     def expected(self, revision: Revision) -> Content:
         """What the endpoint should serve for this revision, given what the declaration ignores."""
         return self._expected(revision.endpoint_content(), self.served)
 
     def expected_component(self, revision: Revision, name: str) -> Content:
-        record = self.state.components.get(name)
+        record = self.state.serving.components.get(name)
         return self._expected(revision.component_content(name), record.content if record else None)
 
     def as_served(self, expected: Content) -> Content:
         """A config's or a component's content, with what AWS filled in on the one that serves."""
         if names := expected.config.get(COMPONENTS):
-            part = self.state.components.get(next(iter(names)))
+            part = self.state.serving.components.get(next(iter(names)))
             return expected.completed(part.content, part.filled) if part else expected
-        record = self.state.record
+        record = self.state.serving.record
         if record is None or self.state.declaration.config_led:
             return expected
         return expected.completed(record.content, record.filled)
@@ -103,7 +160,7 @@ class Situation:
     def unlike_served(self, expected: Content) -> list[Difference]:
         """How what serves differs from this config or component. Empty if what serves is not known."""
         if names := expected.config.get(COMPONENTS):
-            part = self.state.components.get(next(iter(names)))
+            part = self.state.serving.components.get(next(iter(names)))
             served = part.content if part else None
         else:
             served = self.served
@@ -114,21 +171,23 @@ class Situation:
         pairs = [(self.expected(revision), self.served)] if self.served else []
         pairs += [
             (self.expected_component(revision, name), record.content)
-            for name, record in self.state.components.items()
+            for name, record in self.state.serving.components.items()
             if name in revision.components
         ]
         return [served for expected, served in pairs if served.known and self.unlike_served(expected)]
 
-    def taken_out(self, target: Revision) -> set[str]:
+    def taken_out(self, target: Revision) -> set[ManagedEntry]:
         """The entries that a rollout to this revision removes. One that is only waiting its turn stays."""
         state = self.state
-        waiting = state.declaration.outline.entries - (state.applied.entries if state.applied else set())
-        return set(state.managed) - target.entries - waiting
+        waiting = state.declaration.outline.entries - (state.applied or NOTHING).entries
+        return set(state.parts.managed) - target.entries - waiting
 
-    def corrects(self, ask: Ask, path: str) -> bool:
+    def corrects(self, scope: Scope, path: str) -> bool:
         """Whether a rollout mends this part's drift, and not only what its revision changes."""
-        failed_before = self.state.part_error(path) is not None
-        return (ask.content and not ask.everything) or ask.recreate if failed_before else ask.everything
+        failed_before = self.state.parts.error_at(path) is not None
+        return (
+            (scope.content and not scope.everything) or scope.recreate if failed_before else scope.everything
+        )
 
     def _expected(self, content: Content, served: Content | None) -> Content:
         loaded: dict[str, Json | None] = served.models if served else {}
@@ -137,7 +196,9 @@ class Situation:
         kept = content.but(models=models).keeping_ignored(served, state.declaration.ignored)
         # An approval or a request is about the model itself, so no pattern keeps the old one in its place.
         chosen = (
-            (state.declaration.tracks.keys() | state.pins.models.keys()) & kept.models.keys() & models.keys()
+            (state.declaration.tracks.keys() | state.spec.pins.models.keys())
+            & kept.models.keys()
+            & models.keys()
         )
         before = state.applied.models if state.applied else {}
         new = {

@@ -3,34 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from aws_lambda_powertools import Logger
-
 from chalicelib.alerts.slack import Slack
-from chalicelib.aws.client import Client
+from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
-from chalicelib.platform import Clock
+from chalicelib.platform import log
 from chalicelib.service.messages import Look, Message
 from chalicelib.service.metrics import Metrics
 from chalicelib.service.settings import Settings
-from chalicelib.store.fleet import FleetRecord
 from chalicelib.store.leases import Leases
 from chalicelib.store.outbox import Outbox
 from chalicelib.store.records import Records
+from chalicelib.store.shared import SharedRecord
 from chalicelib.store.states import States
-
-log = Logger(service="sagekeeper")
-
-
-@dataclass(frozen=True)
-class Aws:
-    """The services that hold users' resources."""
-
-    account: str
-    clock: Clock
-    sagemaker: Client
-    autoscaling: Client
-    cloudwatch: Client
-    runtime: Client
 
 
 @dataclass(frozen=True)
@@ -41,7 +25,7 @@ class Service:
     leases: Leases
     records: Records
     outbox: Outbox
-    fleet: FleetRecord
+    shared: SharedRecord
     queues: Queues
     slack: Slack
     metrics: Metrics

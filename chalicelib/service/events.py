@@ -6,11 +6,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from chalicelib.aws.queues import Lane
-from chalicelib.domain.marks import registry_key
-from chalicelib.domain.naming import resource_key
-from chalicelib.domain.packages import group_arn
-from chalicelib.domain.values import Json
-from chalicelib.service.context import Service, log
+from chalicelib.core.resources.fingerprint import registry_key
+from chalicelib.core.resources.kinds import resource_key
+from chalicelib.core.resources.packages import group_arn
+from chalicelib.core.values import Json
+from chalicelib.parts.drivers import DRIVERS
+from chalicelib.platform import log
+from chalicelib.service.context import Service
 
 STATE_CHANGES = (
     "SageMaker Model Package State Change",
@@ -18,7 +20,7 @@ STATE_CHANGES = (
     "SageMaker Endpoint Deployment State Change",
     "SageMaker Endpoint Config State Change",
     "SageMaker Model State Change",
-    "SageMaker Monitoring Schedule State Change",
+    *(change for driver in DRIVERS for change in driver.state_changes),
 )
 API_CALL = "AWS API Call via CloudTrail"
 SAGEMAKER_CALLS = (
@@ -37,25 +39,16 @@ SAGEMAKER_CALLS = (
     "UpdateInferenceComponent",
     "UpdateInferenceComponentRuntimeConfig",
     "DeleteInferenceComponent",
-    "UpdateMonitoringSchedule",
-    "StartMonitoringSchedule",
-    "StopMonitoringSchedule",
-    "DeleteMonitoringSchedule",
+    *(call for driver in DRIVERS if driver.service == "sagemaker" for call in driver.calls),
 )
-SCALING_CALLS = (
-    "RegisterScalableTarget",
-    "DeregisterScalableTarget",
-    "PutScalingPolicy",
-    "DeleteScalingPolicy",
-    "PutScheduledAction",
-    "DeleteScheduledAction",
+SCALING_CALLS = tuple(
+    call for one in DRIVERS if one.service == "application-autoscaling" for call in one.calls
 )
 
 # The field by which an event names each kind of resource, in the order in which they are looked for.
 _NAMED_BY = {
     "endpointconfigname": "config",
     "inferencecomponentname": "component",
-    "monitoringschedulename": "schedule",
     "modelname": "model",
 }
 
@@ -96,11 +89,11 @@ def _concerned(service: Service, fields: dict[str, str] | None) -> Iterator[str]
     if fields is None:
         return
     package = fields.get("modelpackagearn") or fields.get("modelpackagename", "")
-    scaled, _, rest = fields.get("resourceid", "").partition("/")
-    if name := rest.partition("/")[0] if scaled == "endpoint" else fields.get("endpointname"):
+    of_part = next(filter(None, (driver.concerned(fields) for driver in DRIVERS)), None)
+    if name := of_part.name if of_part and of_part.kind == "endpoint" else fields.get("endpointname"):
         yield name
-    elif scaled == "inference-component":
-        yield from service.states.claims.of(resource_key("component", rest))[0]
+    elif of_part:
+        yield from service.states.claims.of(of_part)[0]
     elif field := next((field for field in _NAMED_BY if field in fields), None):
         yield from service.states.claims.of(resource_key(_NAMED_BY[field], fields[field]))[0]
     elif group := fields.get("modelpackagegroupname") or group_arn(package):

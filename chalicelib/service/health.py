@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from chalicelib.domain.alerts import Alert
-from chalicelib.domain.findings import Kind
-from chalicelib.domain.history import Action, Entry
-from chalicelib.domain.summary import Summary
-from chalicelib.domain.values import Value
+from chalicelib.alerts.pacing import Alert
+from chalicelib.core.changes.finding import Kind
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.values import Value
+from chalicelib.domain.views.summary import Summary
 from chalicelib.service.context import Service
 from chalicelib.service.messages import Deliver
 from chalicelib.service.metrics import Metric

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from chalicelib.domain.schema import NAME_PATTERN
-from chalicelib.domain.values import Value
+from chalicelib.core.documents.shape import NAME_PATTERN
+from chalicelib.core.values import Value
 
 EndpointName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$", max_length=63)]
 

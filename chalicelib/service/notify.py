@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from chalicelib.alerts.message import slack_message
+from chalicelib.alerts.pacing import Alert
 from chalicelib.alerts.slack import Undelivered
 from chalicelib.aws.queues import Lane
-from chalicelib.domain.alerts import Alert
-from chalicelib.domain.rollout import RolloutStatus
-from chalicelib.domain.state import State
-from chalicelib.service.context import Service, log
+from chalicelib.core.changes.rollout import RolloutStatus
+from chalicelib.domain.state.state import State
+from chalicelib.platform import log
+from chalicelib.service.context import Service
 from chalicelib.service.messages import Deliver
 from chalicelib.service.metrics import Metric
 
@@ -27,9 +28,11 @@ _GATHERING = 2
 
 def hand_over(service: Service, state: State) -> None:
     """Moves an endpoint's new alerts to the outbox."""
-    if state.alerted_through >= state.last_alert:
+    if state.history.alerted_through >= state.history.last_alert:
         return
-    for entry in service.states.journals.entries(state, state.alerted_through + 1, state.last_alert):
+    for entry in service.states.journals.entries(
+        state, state.history.alerted_through + 1, state.history.last_alert
+    ):
         if entry.next_command:
             log.info(entry.message, rollout=entry.rollout, details=entry.details)
             if entry.outcome in _OUTCOMES:
@@ -38,7 +41,7 @@ def hand_over(service: Service, state: State) -> None:
                 Alert(endpoint=state.name, channel=state.declaration.slack_channel, entry=entry)
             )
     service.send(Deliver(asked=service.leases.millis()), lane=Lane.URGENT, delay=_GATHERING)
-    service.states.save(state, state.but(alerted_through=state.last_alert))
+    service.states.save(state, state.having(state.history.alerted()))
 
 
 def deliver(service: Service, has_time: Callable[[], bool]) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
-from chalicelib.domain.values import Value
+from chalicelib.core.values import Value
 
 _PREFIX = "SAGEKEEPER_"
 

@@ -9,14 +9,15 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from pydantic import ValidationError
 
 from chalicelib.aws.queues import Lane
-from chalicelib.domain.values import Json
-from chalicelib.service import jobs
-from chalicelib.service.cleanup import CleanUp
-from chalicelib.service.context import Service, log
+from chalicelib.core.values import Json
+from chalicelib.platform import log
+from chalicelib.service.context import Service
+from chalicelib.service.jobs.cleanup import CleanUp
+from chalicelib.service.jobs.resumable import run
+from chalicelib.service.jobs.sweep import Sweep
 from chalicelib.service.messages import Deliver, Job, Look, Message, read_message
 from chalicelib.service.notify import deliver, hand_over
-from chalicelib.service.reconcile import reconcile
-from chalicelib.service.sweep import Sweep
+from chalicelib.service.reconcile.reconcile import reconcile
 from chalicelib.store.leases import Answered, Held
 from chalicelib.store.states import Outdated
 
@@ -55,7 +56,7 @@ def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[
     if not has_time():
         service.send(message, lane=lane)
     elif isinstance(message, Job):
-        jobs.run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
+        run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
     else:
         try:
             _take_turn(service, message, has_time)
@@ -76,9 +77,10 @@ def _take_turn(service: Service, turn: Look | Deliver, has_time: Callable[[], bo
         if isinstance(turn, Deliver):
             delay = deliver(service, has_time)
         else:
-            state, delay = reconcile(service, turn.endpoint, hinted=turn.timer is None)
+            state, pause = reconcile(service, turn.endpoint, hinted=turn.timer is None)
+            delay = None if pause is None else pause.total_seconds()
             hand_over(service, state)
-            lane = Lane.URGENT if state.declared else Lane.BACKGROUND
+            lane = Lane.URGENT if state.spec.declared else Lane.BACKGROUND
 
         now = service.leases.millis()
         pending = lease.timer if turn.timer is None and lease.timer > now else 0

@@ -6,7 +6,7 @@ from typing import Any
 
 from aws_lambda_powertools.shared.cache_dict import LRUDict
 
-from chalicelib.domain.values import Address, digest
+from chalicelib.core.values import Address, digest
 from chalicelib.store.journal import partition
 from chalicelib.store.table import Table
 

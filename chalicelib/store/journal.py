@@ -7,10 +7,11 @@ so a reader looks in both places and never sees one that was not committed.
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from chalicelib.domain.history import Entry
-from chalicelib.domain.rollout import Rollout
-from chalicelib.domain.state import Journal, Receipt, State
-from chalicelib.domain.values import digest
+from chalicelib.core.changes.history import Entry
+from chalicelib.core.changes.rollout import Rollout
+from chalicelib.core.values import digest
+from chalicelib.domain.state.history import Journal, Receipt
+from chalicelib.domain.state.state import State
 from chalicelib.store.table import Table
 
 _RECEIPT_LIFE = timedelta(days=7)
@@ -39,7 +40,7 @@ class Journals:
 
     def entries(self, state: State, first: int, last: int) -> list[Entry]:
         """Oldest first, ends included."""
-        found = {entry.number: entry for entry in state.unfiled.entries}
+        found = {entry.number: entry for entry in state.history.unfiled.entries}
         filed = self._range(state, "entry", first, min([last, *(number - 1 for number in found)]))
         found |= {entry.number: entry for entry in map(Entry.model_validate_json, filed)}
         return [found[number] for number in sorted(found) if first <= number <= last]
@@ -47,11 +48,11 @@ class Journals:
     def rollouts(self, state: State, first: int, last: int) -> list[Rollout]:
         """Oldest first, ends included."""
         filed = map(Rollout.model_validate_json, self._range(state, "rollout", first, last))
-        found = {int(r.id): r for r in (*filed, *state.unfiled.rollouts, *state.unfinished_rollouts)}
+        found = {int(r.id): r for r in (*filed, *state.history.unfiled.rollouts, *state.rollouts.unfinished)}
         return [found[number] for number in sorted(found) if first <= number <= last]
 
     def receipt(self, state: State, key: str, at: datetime) -> Receipt | None:
-        found = next((receipt for receipt in state.unfiled.receipts if receipt.key == key), None)
+        found = next((receipt for receipt in state.history.unfiled.receipts if receipt.key == key), None)
         if found is None and (item := self._table.get(partition(state.name), _receipt_key(key))):
             found = Receipt.model_validate_json(item["body"])
         # DynamoDB removes expired items only some days later.

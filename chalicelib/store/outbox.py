@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from chalicelib.domain.alerts import Alert, Channel
+from chalicelib.alerts.pacing import Alert, Channel
 from chalicelib.store.table import Table
 
 

@@ -4,9 +4,9 @@ import json
 from datetime import datetime, timedelta
 from uuid import uuid4
 
+from chalicelib.core.resources.endpoint import Resource
+from chalicelib.core.values import digest
 from chalicelib.domain.cleanup import Survey
-from chalicelib.domain.observation import Resource
-from chalicelib.domain.values import digest
 from chalicelib.store.table import Table
 
 _PROGRESS_LIFE = timedelta(days=1)

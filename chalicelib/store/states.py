@@ -8,12 +8,13 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
-from chalicelib.domain.good_revisions import Earlier, without_twins
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.state import Journal, State
-from chalicelib.domain.summary import Summary, summary_of, uses_of
-from chalicelib.domain.values import Address
+from chalicelib.core.values import Address, Json
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.situation import Earlier
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.summary import Summary, summary_of, uses_of
 from chalicelib.platform import Clock
+from chalicelib.store import codec
 from chalicelib.store.claims import Claims
 from chalicelib.store.documents import Documents, LostDocument
 from chalicelib.store.journal import Journals
@@ -21,30 +22,10 @@ from chalicelib.store.table import ConditionFailed, Table
 
 _HEADS = "heads"
 
-# These fields are large or rarely change, so each is stored once under a hash of its content.
-_DOCUMENTS = (
-    "declared",
-    "pins",
-    "blocks",
-    "record",
-    "incoming",
-    "components",
-    "detached",
-    "earlier_pins",
-    "promoted",
-    "cancelled",
-    "unverified",
-    "applied",
-    "good",
-    "rollback_to",
-    "target",
-    "plan",
-    "described",
-)
-
 # The next look takes these afresh from what the endpoint serves, so the loss of one is no reason to stop.
 _REDISCOVERED = ("applied", "record", "incoming", "components")
 
+_BLANK = codec.flatten(State(name=""))
 _ATTEMPTS = 60
 
 
@@ -69,8 +50,7 @@ class States:
         for field, address in head["documents"].items():
             with suppress(*[LostDocument] * (field in _REDISCOVERED)):
                 fields[field], stored[field] = self._documents.read(name, address), address
-        state = State.model_validate(fields | {"stored": stored})
-        return state.but(good=without_twins(state.good))
+        return codec.unflatten(fields, stored)
 
     def save(self, old: State, new: State) -> State:
         """Commits `new`, with the history and alerts in it, unless the state has moved on from `old`.
@@ -80,10 +60,8 @@ class States:
         if new == old:
             return old
         name, commit = new.name, uuid4().hex
-        self.journals.file(name, old.unfiled)
-        new = new.but(version=old.version + 1, unfiled=new.fresh, fresh=Journal())
-        new = self._with_documents_written(old, new)
-        head = new.model_dump(mode="json", exclude=set(_DOCUMENTS))
+        self.journals.file(name, old.history.unfiled)
+        new, head = self._with_documents_written(old, new.having(new.history.committed()))
         summary = summary_of(new, self._installation)
         used_before = uses_of(old, self._installation).keys()
         self.claims.take(name, summary.uses.keys() - used_before)
@@ -124,7 +102,7 @@ class States:
 
     def good_revisions(self, state: State) -> list[Earlier]:
         """Newest first. One that cannot be read does not take the others with it."""
-        return [Earlier(good, self._revision(state.name, good.document)) for good in state.good]
+        return [Earlier(good, self._revision(state.name, good.document)) for good in state.serving.good]
 
     def _revision(self, name: str, document: Revision | Address) -> Revision | None:
         if isinstance(document, Revision):
@@ -134,23 +112,26 @@ class States:
         except (LostDocument, ValidationError):
             return None
 
-    def _with_documents_written(self, old: State, new: State) -> State:
-        """A field that has not changed keeps its address: this release may spell it otherwise than it was stored."""
+    def _with_documents_written(self, old: State, new: State) -> tuple[State, Json]:
+        """Gives the state as it will be once saved, and the fields of its head.
+
+        A field that has not changed keeps its address: this release may spell it otherwise than it was stored.
+        """
         written = set(old.stored.values())
 
-        def write(body: Any) -> Address:
-            written.add(address := self._documents.write(new.name, body, written))
+        def write(value: Any) -> Address:
+            written.add(address := self._documents.write(new.name, codec.as_json(value), written))
             return address
 
-        new = new.but(
-            good=tuple(
-                good.but(document=write(good.document.model_dump(mode="json")))
-                if isinstance(good.document, Revision)
-                else good
-                for good in new.good
-            )
+        good = (
+            g.but(document=write(g.document)) if isinstance(g.document, Revision) else g
+            for g in new.serving.good
         )
-        filled = {field for field in _DOCUMENTS if getattr(new, field) != State.model_fields[field].default}
-        kept = {f: old.stored[f] for f in filled & old.stored.keys() if getattr(new, f) == getattr(old, f)}
-        changed = new.model_dump(mode="json", include=filled - kept.keys())
-        return new.but(stored=kept | {field: write(body) for field, body in changed.items()})
+        new = new.having(new.serving.listing(good))
+        before, fields = codec.flatten(old), codec.flatten(new) | {"version": old.version + 1}
+        stored = {
+            field: old.stored[field] if field in old.stored and value == before[field] else write(value)
+            for field in codec.DOCUMENTS
+            if (value := fields.pop(field)) != _BLANK[field]
+        }
+        return new.saved_as(old.version + 1, stored), codec.as_json(fields)

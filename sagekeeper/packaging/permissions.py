@@ -2,32 +2,20 @@
 
 from collections.abc import Callable
 
-from chalicelib.domain.naming import INSTALLATION_TAG
+from chalicelib.aws.sagemaker import CONFIGS, MODELS
+from chalicelib.core.resources.kinds import Grant
+from chalicelib.core.resources.naming import INSTALLATION_TAG
+from chalicelib.parts.drivers import DRIVERS, RESOURCE_TYPES
 from sagekeeper.packaging.statements import Json, allow, arn, arn_of, document, only_if
 
 # Each kind's name in IAM's actions, and in ARNs.
-_DEFINITIONS = {
-    "DataQualityJobDefinition": "data-quality-job-definition",
-    "ModelQualityJobDefinition": "model-quality-job-definition",
-    "ModelBiasJobDefinition": "model-bias-job-definition",
-    "ModelExplainabilityJobDefinition": "model-explainability-job-definition",
-}
-_CONFIGS_AND_MODELS = {"EndpointConfig": "endpoint-config", "Model": "model"}
-_DISPOSABLE = _CONFIGS_AND_MODELS | _DEFINITIONS
-_KINDS = {
-    "Endpoint": "endpoint",
-    "InferenceComponent": "inference-component",
-    "MonitoringSchedule": "monitoring-schedule",
-    **_DISPOSABLE,
-}
+_KINDS = {one.noun: one.in_arns for one in RESOURCE_TYPES.values()}
+_DISPOSABLE = {one.noun: one.in_arns for one in RESOURCE_TYPES.values() if one.disposable}
+_CONFIGS_AND_MODELS = {one.noun: one.in_arns for one in (CONFIGS, MODELS)}
+_DEFINITIONS = {noun: in_arns for noun, in_arns in _DISPOSABLE.items() if noun not in _CONFIGS_AND_MODELS}
 
 _OWNER = f"aws:ResourceTag/{INSTALLATION_TAG}"
 _OURS = {_OWNER: {"Ref": "AWS::StackName"}}
-_SCALING = "application-autoscaling"
-_SCALING_PRINCIPAL = "sagemaker.application-autoscaling.amazonaws.com"
-_SCALING_ROLE = (
-    f"role/aws-service-role/{_SCALING_PRINCIPAL}/AWSServiceRoleForApplicationAutoScaling_SageMakerEndpoint"
-)
 
 
 def function_policies() -> dict[str, Json]:
@@ -72,14 +60,12 @@ def scan_policy() -> Json:
 
 def _reading(locate: Callable[..., object]) -> list[Json]:
     kinds = [locate("sagemaker", f"{kind}/*") for kind in _KINDS.values()]
-    scaling = ["DescribeScalableTargets", "DescribeScalingPolicies", "DescribeScheduledActions"]
     return [
         allow("sagemaker", [f"List{noun}s" for noun in (*_KINDS, "ModelPackage")], "*"),
         allow("sagemaker", [*(f"Describe{noun}" for noun in _KINDS), "ListTags"], kinds),
         # The registry may be another account's, whose own policy then decides.
         allow("sagemaker", ["DescribeModelPackage"], locate("sagemaker", "model-package/*", "*")),
-        allow(_SCALING, scaling, "*"),
-        allow(_SCALING, ["ListTagsForResource"], locate(_SCALING, "scalable-target/*")),
+        *(_granted(grant, locate) for driver in DRIVERS for grant in driver.reads),
         # AWS returns composite alarms only to a caller whose permission is on *.
         allow("cloudwatch", ["DescribeAlarms"], "*"),
     ]
@@ -92,23 +78,11 @@ def _rollouts() -> list[Json]:
         "UpdateEndpointWeightsAndCapacities",
         "UpdateInferenceComponent",
         "UpdateInferenceComponentRuntimeConfig",
-        "UpdateMonitoringSchedule",
-        "StartMonitoringSchedule",
         # One that is taken out of a declaration may have been adopted, and so has no tag of ours.
         "DeleteInferenceComponent",
-        "DeleteMonitoringSchedule",
         "AddTags",
         "DeleteTags",
     ]
-    scaling = [
-        "RegisterScalableTarget",
-        "DeregisterScalableTarget",
-        "PutScalingPolicy",
-        "DeleteScalingPolicy",
-        "PutScheduledAction",
-        "DeleteScheduledAction",
-    ]
-    targets = arn(_SCALING, "scalable-target/*")
     granted = only_if(
         "MayRollOut",
         allow("sagemaker", changes, _every(*_KINDS.values())),
@@ -122,19 +96,7 @@ def _rollouts() -> list[Json]:
             _every("endpoint-config", "endpoint"),
             StringEquals=_OURS,
         ),
-        allow(_SCALING, scaling, targets, StringEquals={f"{_SCALING}:service-namespace": "sagemaker"}),
-        # These two have no namespace to put a condition on.
-        allow(_SCALING, ["TagResource", "UntagResource"], targets),
-        # The user's alarms, whatever their names, are pointed at step policies that had to be made again.
-        # Auto Scaling tries both calls with no alarm's name before it registers a target, so a narrower grant
-        # could leave detached scaling with no way back.
-        allow("cloudwatch", ["PutMetricAlarm", "DeleteAlarms"], "*"),
-        allow(
-            "iam",
-            ["CreateServiceLinkedRole"],
-            {"Fn::Sub": f"arn:${{AWS::Partition}}:iam::${{AWS::AccountId}}:{_SCALING_ROLE}"},
-            StringEquals={"iam:AWSServiceName": _SCALING_PRINCIPAL},
-        ),
+        *(_granted(grant, arn) for driver in DRIVERS for grant in driver.writes),
     )
     to_sagemaker = {"iam:PassedToService": "sagemaker.amazonaws.com"}
     by_sagemaker = {"kms:ViaService": "sagemaker.*.amazonaws.com"}
@@ -173,6 +135,15 @@ def _by_prefix(kinds: dict[str, str]) -> Json:
         # No prefix reaches what another installation created.
         Null={_OWNER: "true"},
     )
+
+
+def _granted(grant: Grant, locate: Callable[..., object]) -> Json:
+    resource = "*" if grant.resource == "*" else locate(grant.service, grant.resource)
+    if grant.service == "iam":
+        # IAM's ARNs have no region.
+        resource = {"Fn::Sub": f"arn:${{AWS::Partition}}:iam::${{AWS::AccountId}}:{grant.resource}"}
+    conditions = {"StringEquals": dict(grant.equals)} if grant.equals else {}
+    return allow(grant.service, list(grant.actions), resource, **conditions)
 
 
 def _every(*kinds: str) -> list[Json]:

@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from chalicelib.aws.shapes import declaration_shape
-from chalicelib.domain.shapes import Shape
-from chalicelib.domain.values import Json
+from chalicelib.core.documents.shape import Shape
+from chalicelib.core.values import Json
+from chalicelib.service.declaration_shape import declaration_shape
 from sagekeeper.schemas.json_schema import Translator
 
 _SHARED = {

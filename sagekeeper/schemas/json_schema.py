@@ -4,8 +4,8 @@ import re
 import warnings
 from dataclasses import replace
 
-from chalicelib.domain.shapes import Shape
-from chalicelib.domain.values import Json
+from chalicelib.core.documents.shape import Shape
+from chalicelib.core.values import Json
 
 _TYPES = {
     "structure": "object",

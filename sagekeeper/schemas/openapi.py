@@ -11,10 +11,9 @@ from chalicelib.api import bodies, call
 from chalicelib.api.replies import ErrorReply
 from chalicelib.api.routes import ROUTES
 from chalicelib.api.routing import Route
-from chalicelib.aws.shapes import declaration_shape
-from chalicelib.domain.schema import NAME
-from chalicelib.domain.shapes import Shape
-from chalicelib.domain.values import Json
+from chalicelib.core.documents.shape import NAME, Shape
+from chalicelib.core.values import Json
+from chalicelib.service.declaration_shape import declaration_shape
 from chalicelib.version import VERSION
 from sagekeeper.schemas.json_schema import Translator
 

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from chalicelib.alerts.message import slack_message
-from chalicelib.domain.alerts import Alert, Channel
-from chalicelib.domain.history import Action, Entry
+from chalicelib.alerts.pacing import Alert, Channel
+from chalicelib.core.changes.history import Action, Entry
 from chalicelib.platform import post_json
 from tests.world import MINUTE, World, declaration
 

@@ -1,14 +1,15 @@
 import pytest
 
-from chalicelib.domain.difference import differences, ignores
-from chalicelib.domain.normal import normal_config, normal_model
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.secrets import scrubbed
+from chalicelib.core.documents.difference import differences
+from chalicelib.core.documents.normal_form import normal_config, normal_model
+from chalicelib.core.documents.path import Path, ignores
+from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.domain.declaration.revision import Revision
 from tests.world import IMAGE, ROLE, model, variant
 
 
 def paths(expected, actual):
-    return [difference.path for difference in differences(expected, actual, "M")]
+    return [difference.path for difference in differences(expected, actual, Path("M"))]
 
 
 def test_what_aws_adds_to_a_described_model_is_no_difference():
@@ -52,7 +53,7 @@ def test_an_environment_key_that_looks_like_a_default_is_kept():
 
 def test_a_difference_in_a_whole_container_hides_its_environment():
     [found] = differences(
-        {}, {"PrimaryContainer": {"Image": IMAGE, "Environment": {"TOKEN": "hunter2"}}}, "M"
+        {}, {"PrimaryContainer": {"Image": IMAGE, "Environment": {"TOKEN": "hunter2"}}}, Path("M")
     )
     assert found.actual == {"Image": IMAGE, "Environment": {"TOKEN": "(hidden)"}}
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalicelib.aws.shapes import declaration_shape
-from chalicelib.domain.validation import validate
+from chalicelib.domain.declaration.validation import validate
+from chalicelib.service.declaration_shape import declaration_shape
 from tests.world import ROLE, declaration, model, tracked, two_variants, variant
 
 VARIANT = "EndpointConfig.ProductionVariants[0]"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chalicelib.service import jobs
+from chalicelib.service.jobs import resumable
 from tests.scenarios.test_monitors import monitored
 from tests.world import MINUTE, component, hosting
 
@@ -62,8 +62,8 @@ def test_a_sweep_that_runs_out_of_time_after_every_page_goes_on_and_reads_only_w
 ):
     world.build("calm")
     world.build()
-    run = jobs.run
-    monkeypatch.setattr(jobs, "run", lambda *arguments: run(*arguments[:-1], lambda: False))
+    run = resumable.run
+    monkeypatch.setattr(resumable, "run", lambda *arguments: run(*arguments[:-1], lambda: False))
     world.fault({"events": "drop", "empty_pages": True})
     world.forget_the_past()
     world.replace_config("new")

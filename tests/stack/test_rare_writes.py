@@ -3,7 +3,7 @@
 import pytest
 from botocore import xform_name
 
-from chalicelib.domain.parts.monitors import TYPES
+from chalicelib.parts.monitors.spec import TYPES
 from sagekeeper.sandbox.core import Sandbox
 from tests.scenarios.test_monitors import monitored, named
 from tests.world import HOUR, declaration

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from chalicelib import wiring
+from chalicelib.store import codec
 from chalicelib.store.table import FORMAT
 from tests.store.dump import FOLDER, NAMES, replies
 from tests.store.upgrading import (
@@ -26,7 +27,7 @@ def open_table(world, number):
 
 def loaded(name):
     """An endpoint's state as the service holds it, under the names that the table has for its fields."""
-    return wiring.service().states.load(name).model_dump(mode="json")
+    return codec.as_json(codec.flatten(wiring.service().states.load(name)))
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
@@ -45,7 +46,7 @@ def test_a_table_of_each_format_opens_whole(world, number):
     assert loaded("resized")["detached"]["variant/a"]["links"][0]["alarm"] == "errors"
     assert len(service.outbox.waiting()) == sum(pk == "outbox" for pk, _ in stored) > 0
     assert (
-        lost(json.loads(stored["fleet", "fleet"]["body"]["S"]), service.fleet.load().model_dump(mode="json"))
+        lost(json.loads(stored["fleet", "fleet"]["body"]["S"]), service.shared.load().model_dump(mode="json"))
         == []
     )
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from chalicelib.domain.findings import Kind
+from chalicelib.core.changes.finding import Kind
 from sagekeeper.cli.views.status import severity
 from tests.world import MINUTE, ROLLOUT, declaration, two_variants
 

@@ -1,47 +1,50 @@
 """Creates, updates, resizes and removes inference components, each without touching the others."""
 
-from chalicelib.domain.content import Content
-from chalicelib.domain.dials import weights
-from chalicelib.domain.difference import Difference
-from chalicelib.domain.drifts import models
-from chalicelib.domain.drifts.components import copy_changes, path_of
-from chalicelib.domain.packages import describe_model
-from chalicelib.domain.part_steps import DeleteComponent, PutComponent, SetCopies
-from chalicelib.domain.parts.components import Component, base_of, bases_first, body_of, copies
-from chalicelib.domain.parts.scaling import COMPONENT
-from chalicelib.domain.plan import Plan, Refused
-from chalicelib.domain.planning import fleet, put_back
+from chalicelib.core.changes.plan import Plan, Refused
+from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.changes.steps import DeleteComponent, PutComponent, SetCopies
+from chalicelib.core.documents.difference import Difference
+from chalicelib.core.resources.component import Component, base_of, bases_first, body_of, copies
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.kinds import COMPONENT, component_entry
+from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.traffic import weights
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.drift import models
+from chalicelib.domain.drift.components import copy_changes, path_of
+from chalicelib.domain.planning import recreate
+from chalicelib.domain.planning.replace import changes, with_models
 from chalicelib.domain.planning.strategy import hurried
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.rollout import Ask
 from chalicelib.domain.situation import Situation
 
 
-def in_the_way(now: Situation, target: Revision) -> Plan:
+def in_the_way(situation: Situation, target: Revision) -> Plan:
     """Removes the components on variants that go, which AWS wants gone before the endpoint's update."""
-    leaving, homeless = _leaving(now, target), _homeless(now, target)
+    leaving, homeless = _leaving(situation, target), _homeless(situation, target)
     if others := [name for name in homeless if name not in leaving]:
         message = f"A variant that would be removed hosts {', '.join(others)}, which this would not remove."
         raise Refused("impossible", f"{message} Keep the variant, or remove its components first.")
-    if homeless and target.components.keys() - now.seen.components.keys():
+    if homeless and target.components.keys() - situation.seen.components.keys():
         message = f"{', '.join(homeless)} would have to be deleted before anything could take its place."
         raise Refused(
             "outage", f"{message} Add the new variant and components first, and remove the old ones after."
         )
-    return _removal(now, homeless)
+    return _removal(situation, homeless)
 
 
-def plan(now: Situation, target: Revision, ask: Ask) -> Plan:
+def plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
     """Bases come before their adapters, and what is removed goes only once the new is serving."""
     result = Plan()
     for name in bases_first(target.components):
-        result += _component(now, target, name, ask)
-    homeless = _homeless(now, target)
-    return result + _removal(now, [name for name in _leaving(now, target) if name not in homeless])
+        result += _component(situation, target, name, scope)
+    homeless = _homeless(situation, target)
+    return result + _removal(
+        situation, [name for name in _leaving(situation, target) if name not in homeless]
+    )
 
 
-def _component(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
-    live, applied = now.seen.components.get(name), now.state.applied
+def _component(situation: Situation, target: Revision, name: str, scope: Scope) -> Plan:
+    live, applied = situation.seen.components.get(name), situation.state.applied
     before = applied if applied and name in applied.components else None
     revised = before is None or any(
         target.component_content(name).differences(before.component_content(name))
@@ -49,26 +52,36 @@ def _component(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
     revised |= before is not None and _others_models(before, name) != _others_models(target, name)
     if live is None or live.failed:
         return (
-            _create(now, target, name, live)
-            if revised or ask.content or now.seen.endpoint is None
+            _create(situation, target, name, live)
+            if revised or scope.content or situation.seen.endpoint is None
             else Plan()
         )
 
-    expected, record = now.expected_component(target, name), now.state.components.get(name)
+    expected, record = (
+        situation.expected_component(target, name),
+        situation.state.serving.components.get(name),
+    )
     loaded = record.content if record else None
-    differs = loaded is None or not (loaded.known and expected.known) or any(now.unlike_served(expected))
-    stale = ask.everything and loaded is not None and any(models.stale(now, loaded, target))
+    differs = (
+        loaded is None or not (loaded.known and expected.known) or any(situation.unlike_served(expected))
+    )
+    stale = scope.everything and loaded is not None and any(models.stale(situation, loaded, target))
     recounted = before is None or copies(before.components[name]) != copies(target.components[name])
-    counts = copy_changes(now, target, name) if recounted or ask.everything else []
+    counts = copy_changes(situation, target, name) if recounted or scope.everything else []
     count = counts[0].expected if counts else None
     result = Plan(changes=tuple(counts))
-    if (differs and (revised or ask.content)) or stale or (ask.restart and not base_of(live.body)):
+    if (differs and (revised or scope.content)) or stale or (scope.restart and not base_of(live.body)):
         _check_update(name, live, expected)
         # A model under a fresh name makes the specification differ, which is AWS's only proof of an update.
-        steps, loads = fleet.with_models(now, target, expected, reuse=differs or not ask.restart)
-        declared = now.state.declaration.component_strategy(name)
+        steps, loads = with_models(
+            situation,
+            target,
+            expected.completed(loaded, record.kept if record else None),
+            reuse=differs or not scope.restart,
+        )
+        declared = situation.state.declaration.component_strategy(name)
         # One that is not declared is sent as it is, or it would be lost.
-        strategy = hurried(declared) if declared and ask.hurried else declared or live.strategy
+        strategy = hurried(declared) if declared and scope.going_back else declared or live.strategy
         # A count of zero is set afterwards: an update with no copies would prove nothing about the model.
         steps.append(
             PutComponent(
@@ -77,27 +90,27 @@ def _component(now: Situation, target: Revision, name: str, ask: Ask) -> Plan:
                 exists=True,
                 copies=count or None,
                 strategy=strategy,
-                tags=now.namer(target).tags,
+                tags=situation.namer(target).tags,
             )
         )
-        result += Plan(steps=tuple(steps), changes=fleet.changes(now.as_served(expected), loaded))
+        result += Plan(steps=tuple(steps), changes=changes(situation.as_served(expected), loaded))
         count = count if count == 0 else None
-    elif ask.everything and loaded:
-        result += put_back.models(now, target, loaded, loaded.models)
+    elif scope.everything and loaded:
+        result += recreate.models(situation, target, loaded, loaded.models)
     return result + Plan(steps=() if count is None else (SetCopies(name=name, copies=count),))
 
 
-def _create(now: Situation, target: Revision, name: str, failed: Component | None) -> Plan:
+def _create(situation: Situation, target: Revision, name: str, failed: Component | None) -> Plan:
     body, count = target.components[name], copies(target.components[name])
-    steps, loads = fleet.with_models(now, target, target.component_content(name))
+    steps, loads = with_models(situation, target, target.component_content(name))
     if failed:
         steps.append(DeleteComponent(name=name, failed=True))
     # AWS refuses to create a component with no copies, though it may be scaled to none afterwards.
     first = None if base_of(body) else count or 1
     steps.append(
-        PutComponent(name=name, loads=loads, exists=False, copies=first, tags=now.namer(target).tags)
+        PutComponent(name=name, loads=loads, exists=False, copies=first, tags=situation.namer(target).tags)
     )
-    if count == 0 and f"{COMPONENT}/{name}" not in target.scaling:
+    if count == 0 and not target.attaches_to(f"{COMPONENT}/{name}"):
         steps.append(SetCopies(name=name, copies=0))
     what = ", ".join(map(describe_model, loads.models.values())) or "its container"
     what = f"an adapter of {base_of(body)}" if base_of(body) else f"{what}, {first} copies"
@@ -115,19 +128,21 @@ def _others_models(revision: Revision, name: str) -> set[str]:
     return revision.component_content(name).models.keys() - revision.models.keys()
 
 
-def _leaving(now: Situation, target: Revision) -> list[str]:
-    return [name for name in now.seen.components if f"component {name}" in now.taken_out(target)]
+def _leaving(situation: Situation, target: Revision) -> list[str]:
+    return [
+        name for name in situation.seen.components if component_entry(name) in situation.taken_out(target)
+    ]
 
 
-def _homeless(now: Situation, target: Revision) -> list[str]:
-    live, before = now.seen.components, now.state.applied
+def _homeless(situation: Situation, target: Revision) -> list[str]:
+    live, before = situation.seen.components, situation.state.applied
     gone = weights(before.config).keys() - weights(target.config).keys() if before else set()
     on_them = [name for name, component in live.items() if component.body.get("VariantName") in gone]
     return on_them + [name for name, component in live.items() if base_of(component.body) in on_them]
 
 
-def _removal(now: Situation, names: list[str]) -> Plan:
-    live = now.seen.components
+def _removal(situation: Situation, names: list[str]) -> Plan:
+    live = situation.seen.components
     for name, component in live.items():
         if (base := base_of(component.body)) in names and name not in names:
             raise Refused("impossible", f"Removing the component {base} would delete its adapter {name} too.")

@@ -1,9 +1,9 @@
 """What AWS cannot do to an endpoint that exists."""
 
-from chalicelib.domain.content import slots
-from chalicelib.domain.normal import variants
-from chalicelib.domain.plan import Refused
-from chalicelib.domain.values import Json
+from chalicelib.core.changes.plan import Refused
+from chalicelib.core.documents.normal_form import variants
+from chalicelib.core.resources.content import slots
+from chalicelib.core.values import Json
 
 _WAY_OUT = "Declare an endpoint with another name instead."
 

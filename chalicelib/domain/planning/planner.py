@@ -1,73 +1,79 @@
 """Chooses the cheapest safe way to a revision."""
 
-from chalicelib.domain.drifts.endpoint import stale
-from chalicelib.domain.observation import Endpoint, EndpointStatus
-from chalicelib.domain.plan import Plan, Refused
-from chalicelib.domain.planning import (
-    components,
-    config_led,
-    detaching,
-    fleet,
-    in_place,
-    monitors,
-    scaling,
-    verification,
-)
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.rollout import Ask
+from chalicelib.core.changes.plan import Plan, Refused
+from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.drift.endpoint import stale
+from chalicelib.domain.planning import components, config_led, in_place, verification
+from chalicelib.domain.planning.replace import create, replace
 from chalicelib.domain.situation import Situation
+from chalicelib.parts import PARTS
 
 
-def plan(now: Situation, target: Revision, ask: Ask) -> Plan:
+def make_plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
+    views = [(part, situation.view(part, target, scope)) for part in PARTS]
+
+    def cleared(plan: Plan) -> Plan:
+        for part, view in views:
+            plan = part.around(view, plan)
+        return plan
+
+    def with_parts(plan: Plan, *, verified: bool) -> Plan:
+        for part, view in views:
+            if part.after_verification == verified:
+                plan += part.plan(view, plan)
+        return plan
+
     try:
-        itself = components.in_the_way(now, target) + _endpoint(now, target, ask)
-        loading = detaching.around(now, target, itself) + detaching.around(
-            now, target, components.plan(now, target, ask)
-        )
-        verified = (
-            loading + scaling.plan(now, target, ask, loading) + verification.plan(now, target, ask, loading)
-        )
-        return verified + monitors.plan(now, target, ask)
+        loading = cleared(components.in_the_way(situation, target) + _endpoint(situation, target, scope))
+        loading += cleared(components.plan(situation, target, scope))
+        plan = with_parts(loading, verified=False) + verification.plan(situation, target, scope, loading)
+        return with_parts(plan, verified=True)
     except Refused as refused:
         return Plan(refusal=refused.refusal)
 
 
-def _endpoint(now: Situation, target: Revision, ask: Ask) -> Plan:
-    state, endpoint = now.state, now.seen.endpoint
+def _endpoint(situation: Situation, target: Revision, scope: Scope) -> Plan:
+    state, endpoint = situation.state, situation.seen.endpoint
     if endpoint is None:
         if state.declaration.config_led:
             raise Refused(
                 "config_led", f"{state.name} does not exist, and only its owner's tool can create it."
             )
-        if state.deleted and not ask.recreate:
+        if state.serving.deleted and not scope.recreate:
             message = (
                 f"{state.name} was deleted, and only a sync brings it back: sagekeeper rollout {state.name}"
             )
             raise Refused("deleted", message)
-        return fleet.create(now, target)
+        return create(situation, target)
     if endpoint.status == EndpointStatus.FAILED:
-        if now.own_failed_creation and not state.declaration.config_led:
-            return fleet.create(now, target)
+        if situation.own_failed_creation and not state.declaration.config_led:
+            return create(situation, target)
         message = (
             f"{state.name} has failed, and AWS allows nothing but deleting it. Delete it yourself, then sync."
         )
         raise Refused("endpoint_failed", message)
     if state.declaration.config_led:
-        return config_led.plan(now, endpoint, target, ask)
-    if _needs_new_fleet(now, endpoint, target, ask):
-        first, shifted = in_place.weights_first(now, endpoint, target, ask)
-        return first + fleet.replace(now, shifted, target, ask) + in_place.retag(now, endpoint, target)
-    return in_place.turn_dials(now, endpoint, target, ask) + in_place.retag(now, endpoint, target)
+        return config_led.plan(situation, endpoint, target, scope)
+    if _needs_new_fleet(situation, endpoint, target, scope):
+        first, shifted = in_place.weights_first(situation, endpoint, target, scope)
+        return (
+            first + replace(situation, shifted, target, scope) + in_place.retag(situation, endpoint, target)
+        )
+    return in_place.set_in_place(situation, endpoint, target, scope) + in_place.retag(
+        situation, endpoint, target
+    )
 
 
-def _needs_new_fleet(now: Situation, endpoint: Endpoint, target: Revision, ask: Ask) -> bool:
-    applied, served = now.state.applied, now.served
+def _needs_new_fleet(situation: Situation, endpoint: Endpoint, target: Revision, scope: Scope) -> bool:
+    applied, served = situation.state.applied, situation.served
     # On an endpoint with components it is they that restart, since its own fleet loads no model.
-    if (ask.restart and not target.components) or (ask.everything and stale(now, target)):
+    if (scope.restart and not target.components) or (scope.everything and stale(situation, target)):
         return True
-    if not ask.content and applied and applied.fleet_id == target.fleet_id:
+    if not scope.content and applied and applied.fleet_id == target.fleet_id:
         return False
     if served is None or not served.known or endpoint.status == EndpointStatus.ROLLBACK_FAILED:
         return True
-    expected = now.expected(target)
-    return not expected.known or bool(now.unlike_served(expected))
+    expected = situation.expected(target)
+    return not expected.known or bool(situation.unlike_served(expected))

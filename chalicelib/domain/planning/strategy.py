@@ -2,19 +2,16 @@
 
 from collections.abc import Set
 
-from chalicelib.domain.content import Content
-from chalicelib.domain.dials import Capacity, capacities, hardware, turned
-from chalicelib.domain.observation import Endpoint
-from chalicelib.domain.packages import package_of, version_number
-from chalicelib.domain.plan import Refused
+from chalicelib.core.changes.plan import Refused
+from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.endpoint import Endpoint
+from chalicelib.core.resources.packages import package_of, version_number
+from chalicelib.core.resources.strategy import LARGEST_SHARE, SMALLEST_SHARE, alarms_of
+from chalicelib.core.resources.traffic import Capacity, capacities, hardware, with_values
+from chalicelib.core.values import Json, Value
 from chalicelib.domain.planning.limits import serverless
-from chalicelib.domain.rollout import Ask
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.values import Json, Value
-
-SMALLEST_SHARE = {"CanarySize": 0, "LinearStepSize": 10, "MaximumBatchSize": 5}
-LARGEST_SHARE = 50
-"""Percentages of a variant's instances."""
 
 
 class Choice(Value):
@@ -24,13 +21,13 @@ class Choice(Value):
     notes: tuple[str, ...] = ()
 
 
-def choose(now: Situation, endpoint: Endpoint, new: Content, ask: Ask) -> Choice:
-    declared, aside = now.state.declaration.strategy, now.state.strategy_aside
+def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope) -> Choice:
+    declared, aside = situation.state.declaration.strategy, situation.state.serving.strategy_aside
     last = aside.own if aside and aside.sent == endpoint.strategy else endpoint.strategy
     own = last if declared is None else declared
     if not own:
         return Choice()
-    if ask.hurried:
+    if scope.going_back:
         quick = hurried(own)
         quick = None if quick is None or _objection(quick, endpoint.weights.keys(), new.config) else quick
         return Choice(
@@ -49,13 +46,15 @@ def choose(now: Situation, endpoint: Endpoint, new: Content, ask: Ask) -> Choice
     return Choice(strategy=own, notes=(f"Traffic moves {in_words(own)}.",))
 
 
-def warnings(now: Situation) -> tuple[str, ...]:
+def warnings(situation: Situation) -> tuple[str, ...]:
     """A declared strategy is not sent until the next update, which may be an approval that nobody watches."""
-    declaration = now.state.declaration
+    declaration = situation.state.declaration
     if not declaration.strategy or declaration.config_led:
         return ()
-    live = now.seen.endpoint.capacities if now.seen.endpoint else {}
-    config = turned(declaration.config, {}, {dial: live[dial] for dial in now.self_moving & live.keys()})
+    live = situation.seen.endpoint.capacities if situation.seen.endpoint else {}
+    config = with_values(
+        declaration.config, {}, {place: live[place] for place in situation.self_moving & live.keys()}
+    )
     objection = _objection(declaration.strategy, hardware(config).keys(), config)
     return (f"AWS would refuse the DeploymentConfig at the next update: {objection}.",) if objection else ()
 
@@ -78,11 +77,6 @@ def in_words(strategy: Json) -> str:
     return f"{words}, and back if {' or '.join(alarms)} fires" if alarms else words
 
 
-def alarms_of(strategy: Json) -> list[str]:
-    alarms = strategy.get("AutoRollbackConfiguration", {}).get("Alarms", ())
-    return [alarm.get("AlarmName", "") for alarm in alarms]
-
-
 def _pace(strategy: Json) -> Json:
     routing = strategy.get("BlueGreenUpdatePolicy", {}).get("TrafficRoutingConfiguration", {})
     return dict(strategy.get("RollingUpdatePolicy") or routing)
@@ -99,13 +93,13 @@ def _objection(strategy: Json, variants: Set[str], new: Json) -> str | None:
     field = {"CANARY": "CanarySize", "LINEAR": "LinearStepSize", None: "MaximumBatchSize"}.get(
         pace.get("Type"), ""
     )
-    for dial, count in capacities(new).items() if field in pace else ():
-        if dial.capacity is Capacity.INSTANCES:
+    for place, count in capacities(new).items() if field in pace else ():
+        if place.capacity is Capacity.INSTANCES:
             size = pace[field]
             share = size["Value"] if size["Type"] == "CAPACITY_PERCENT" else 100 * size["Value"] / count
             if count < 2 or not SMALLEST_SHARE[field] <= share <= LARGEST_SHARE:
                 bounds = f"{SMALLEST_SHARE[field]} to {LARGEST_SHARE}%"
-                return f"{field} must be {bounds} of a variant's instances, and variant {dial.variant} has {count}"
+                return f"{field} must be {bounds} of a variant's instances, and variant {place.variant} has {count}"
     return None
 
 

@@ -1,61 +1,71 @@
 """Proves that what was loaded works, before its revision counts as good."""
 
-from chalicelib.domain.content import slots
-from chalicelib.domain.part_steps import PutComponent
-from chalicelib.domain.plan import Plan, Refused, Step
-from chalicelib.domain.revision import Revision
-from chalicelib.domain.rollout import Ask
+from chalicelib.core.changes.plan import Plan, Refused
+from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.changes.steps import Bake, BaseStep, Invoke, PutComponent
+from chalicelib.core.documents.normal_form import variants
+from chalicelib.core.documents.path import within
+from chalicelib.core.resources.content import slots
+from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.steps import Bake, Invoke
-from chalicelib.domain.values import Json
 
 _TARGETS = ("TargetVariant", "InferenceComponentName")
 
 
-def plan(now: Situation, target: Revision, ask: Ask, loading: Plan) -> Plan:
+def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) -> Plan:
     """A rollback and a heal go back to what has passed already, and are not held up."""
-    verify, applied = now.state.declaration.verify, now.state.applied
-    new = applied is None or applied.combination_id != target.combination_id or ask.restart
+    verify, applied = situation.state.declaration.verify, situation.state.applied
+    new = applied is None or applied.combination_id != target.combination_id or scope.restart
+    new = new or situation.state.serving.cut_short
     # A rollout that plans again after its switch has nothing left to load, and is still to be verified.
-    loads = loading.swaps or now.state.run.reached
-    if not verify or ask.hurried or not ((new and loads) or ask.verify):
+    loads = loading.swaps or (situation.state.running and situation.state.running.reached)
+    if not verify or scope.going_back or not ((new and loads) or scope.verify):
         return Plan()
-    _check_alarms(now, verify.get("Alarms", ()))
-    steps: list[Step] = []
+    _check_alarms(situation, verify.get("Alarms", ()))
+    changed = _changed(situation, target, loading)
+    field = "TargetVariant" if slots(target.config) else "InferenceComponentName"
+    steps: list[BaseStep] = []
     for entry in verify.get("Invoke", ()):
-        request = {field: value for field, value in entry.items() if field != "ExpectMatch"}
-        named = any(field in entry for field in _TARGETS)
+        request = {key: value for key, value in entry.items() if key != "ExpectMatch"}
+        named = any(key in entry for key in _TARGETS)
         steps += [
             Invoke(request=request | where, expect=entry.get("ExpectMatch"), if_it_has_capacity=not named)
-            for where in ([{}] if named else _changed(now, target, loading))
+            for where in ([{}] if named else [{field: name} for name in changed])
         ]
     if verify.get("Alarms") or verify.get("BakeSeconds"):
-        steps.append(Bake(seconds=verify.get("BakeSeconds", 0), alarms=tuple(verify.get("Alarms", ()))))
+        steps.append(
+            Bake(
+                seconds=verify.get("BakeSeconds", 0),
+                alarms=tuple(verify.get("Alarms", ())),
+                subjects=tuple(changed),
+            )
+        )
     return Plan(steps=tuple(steps))
 
 
-def _check_alarms(now: Situation, alarms: list[str]) -> None:
+def _check_alarms(situation: Situation, alarms: list[str]) -> None:
     for name in alarms:
-        if (state := now.seen.alarms.get(name)) in (None, "ALARM"):
+        if (state := situation.seen.alarms.get(name)) in (None, "ALARM"):
             trouble = "is already firing" if state else "does not exist"
             raise Refused(
                 "alarm", f"The alarm {name} {trouble}, so the rollout could not be verified.", passing=True
             )
 
 
-def _changed(now: Situation, target: Revision, loading: Plan) -> list[Json]:
-    """The variants or components with other models; or all of them, if something else has changed."""
-    if not slots(target.config):
-        updated = [step.name for step in loading.steps if isinstance(step, PutComponent)]
-        return [
-            {"InferenceComponentName": name} for name in updated or target.components or now.seen.components
+def _changed(situation: Situation, target: Revision, loading: Plan) -> list[str]:
+    """The variants or components with other or unchecked models; or all, if something else has changed."""
+    serving = situation.state.serving
+    if slots(target.config):
+        new, old = situation.as_served(target.endpoint_content()), situation.served
+        differing = [
+            s for s in slots(new.config) if old is None or new.model_at(s) not in (None, old.model_at(s))
         ]
-    new, old = now.as_served(target.endpoint_content()), now.served
-    names = [variant["VariantName"] for variant in target.config["ProductionVariants"]]
-    differing = [
-        slot
-        for slot in slots(new.config)
-        if old is None or new.model_at(slot) not in (None, old.model_at(slot))
-    ]
-    changed = [name for name in names if any(f".ProductionVariants[{name}]." in slot for slot in differing)]
-    return [{"TargetVariant": name} for name in changed or names]
+        paths = {variant["VariantName"]: path for path, variant in variants(target.config)}
+        names = [variant["VariantName"] for variant in target.config["ProductionVariants"]]
+        changed = {name for name in names if any(within(slot, paths[name]) for slot in differing)}
+    else:
+        names = list(target.components or situation.seen.components)
+        changed = {step.name for step in loading.steps if isinstance(step, PutComponent)}
+        changed |= set(situation.state.running.reached if situation.state.running else ())
+    changed |= {name for name in names if target.packages_on(name) & set(serving.unchecked)}
+    return names if serving.cut_short else [name for name in names if name in changed] or names

@@ -1,6 +1,6 @@
-"""Carries out steps. Each module registers its kinds of step with `perform`."""
+"""Carries out steps: the endpoint's and its components' here, and a part's through its driver."""
 
-from chalicelib.service.steps import components, endpoints, monitors, resources, scaling, verification
-from chalicelib.service.steps.outcomes import perform
+from chalicelib.service.steps import components, endpoints, resources, verification
+from chalicelib.service.steps.progress import perform
 
-__all__ = ["components", "endpoints", "monitors", "perform", "resources", "scaling", "verification"]
+__all__ = ["components", "endpoints", "perform", "resources", "verification"]

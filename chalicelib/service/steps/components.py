@@ -2,10 +2,12 @@
 
 from chalicelib.aws import components, sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.filled import added, includes, presumed
-from chalicelib.domain.normal import COMPONENTS
-from chalicelib.domain.part_steps import DeleteComponent, PutComponent, SetCopies
-from chalicelib.domain.parts.components import (
+from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS, MODELS
+from chalicelib.core.changes.outcome import Done, Failed, Later, Outcome, Replan
+from chalicelib.core.changes.steps import CreateModel, DeleteComponent, PutComponent, SetCopies
+from chalicelib.core.documents.filled import added, includes, presumed
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.resources.component import (
     Component,
     ComponentRecord,
     base_of,
@@ -13,20 +15,14 @@ from chalicelib.domain.parts.components import (
     copies,
     without_copies,
 )
-from chalicelib.domain.parts.scaling import COMPONENT
-from chalicelib.domain.steps import CreateModel
-from chalicelib.domain.values import Json
-from chalicelib.service.steps.outcomes import (
-    Done,
-    Failed,
-    Later,
-    Outcome,
+from chalicelib.core.resources.kinds import COMPONENT
+from chalicelib.core.values import Json
+from chalicelib.service.steps.progress import (
     Progress,
-    Replan,
     arrived,
     must_detach,
+    not_carried_out,
     perform,
-    rolled_back,
     send_once,
     undecided,
 )
@@ -51,10 +47,10 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
     if live is None:
         return undecided(progress, None) or Failed(f"The component {step.name} was deleted.")
     if live.failed:
-        return rolled_back(f"The component {step.name} has failed", live.failure)
+        return not_carried_out(progress, f"The component {step.name} has failed", live.failure)
     # A failure's reason stays after a later success, so only the specification tells the two apart. Where
     # that was to stay the same, a reason that is new is all there is to go by.
-    before = progress.state.components.get(step.name)
+    before = progress.state.serving.components.get(step.name)
     same = before is not None and includes(body_of(before.content), body_of(step.loads)) and step.exists
     if (
         not _shows(step, live, progress)
@@ -62,21 +58,24 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
         or (same and live.failure not in (None, intent.failure))
     ):
         why = f"AWS rolled the update of {step.name} back, and the old one still serves"
-        return undecided(progress, live.modified) or rolled_back(why, live.failure)
-    plan, kept = progress.state.plan, before.ours if before else ()
+        return undecided(progress, live.modified) or not_carried_out(progress, why, live.failure)
+    plan, kept = progress.running.plan, before.ours if before else ()
     created = [
         key for one in (plan.steps if plan else ()) if isinstance(one, CreateModel) for key in one.uses
     ]
-    models = {name: described(progress, "model", name, before=live.modified) for name in step.loads.models}
+    models = {name: described(progress, MODELS, name, before=live.modified) for name in step.loads.models}
     reply = step.loads.as_described({COMPONENTS: {step.name: without_copies(live.body)}}, models)
+    carried = before.kept if before and step.exists else {}
     record = ComponentRecord(
         created=live.created,
         content=reply,
-        filled=step.loads.added_in(reply) if all(models.values()) else None,
+        filled=step.loads.added_in(reply) | carried if all(models.values()) else None,
+        kept=carried,
         ours=tuple(key for key in step.uses if key in (*created, *kept)),
     )
-    progress.state = progress.state.but(components=progress.state.components | {step.name: record})
-    return arrived(progress, step.name)
+    serving = progress.state.serving
+    progress.change(serving.recording(serving.record, serving.components | {step.name: record}))
+    return arrived(progress, step.name, live.loaded_id)
 
 
 @perform.register
@@ -90,10 +89,8 @@ def _(step: SetCopies, progress: Progress) -> Outcome:
     if copies(live.body) == step.copies:
         return Done()
     if progress.intent:
-        reason = live.failure or "AWS gave no reason."
-        return undecided(progress, live.modified) or Failed(
-            f"AWS did not change the copies of {step.name}: {reason}"
-        )
+        why = f"AWS did not change the copies of {step.name}"
+        return undecided(progress, live.modified) or not_carried_out(progress, why, live.failure)
     request = {"InferenceComponentName": step.name, "DesiredRuntimeConfig": {"CopyCount": step.copies}}
     return send_once(
         progress,
@@ -107,12 +104,12 @@ def _(step: SetCopies, progress: Progress) -> Outcome:
 def _(step: DeleteComponent, progress: Progress) -> Outcome:
     live = components.component(progress.aws.sagemaker, step.name)
     if live is None:
-        return Done() if step.failed else arrived(progress, step.name)
+        return Done() if step.failed else arrived(progress, step.name, None)
     if live.busy:
         return _busy(live)
     if live.endpoint.lower() != progress.state.name.lower() or (step.failed and not live.failed):
         return Replan(f"The component {step.name} has changed since the plan was made")
-    sagemaker.delete(progress.aws.sagemaker, "component", step.name)
+    sagemaker.delete(progress.aws.sagemaker, INFERENCE_COMPONENTS, step.name)
     return Later(_POLL, f"The component {step.name} is Deleting")
 
 
@@ -150,7 +147,7 @@ def _send(step: PutComponent, progress: Progress, live: Component | None) -> Out
 def _shows(step: PutComponent, live: Component, progress: Progress) -> bool:
     """Whether the component has every field that was sent, and has lost those that were taken away."""
     shown = {COMPONENTS: {step.name: without_copies(live.body)}}
-    before = progress.state.components.get(step.name)
+    before = progress.state.serving.components.get(step.name)
     had = added(step.loads.config, before.content.config) if before and step.exists else {}
     taken_away = had.keys() - presumed(had).keys() - (before.filled or {} if before else {}).keys()
     return includes(shown, step.loads.config) and not taken_away & added(step.loads.config, shown).keys()

@@ -4,29 +4,31 @@ import re
 
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.dials import Capacity, Dial, unequal_shares
-from chalicelib.domain.filled import includes
-from chalicelib.domain.observation import Endpoint, EndpointStatus
-from chalicelib.domain.parts.scaling import VARIANT
-from chalicelib.domain.planning.carry import dials_mark
-from chalicelib.domain.serving import ServingRecord
-from chalicelib.domain.state import StrategyAside
-from chalicelib.domain.steps import CreateEndpoint, DeleteFailedEndpoint, Move, SetDials, UpdateEndpoint
-from chalicelib.domain.values import Json
-from chalicelib.service.steps.outcomes import (
+from chalicelib.aws.sagemaker import CONFIGS, ENDPOINTS, MODELS
+from chalicelib.core.changes.outcome import Done, Failed, Later, Outcome, Replan, Retry, StandDown
+from chalicelib.core.changes.steps import (
+    CreateEndpoint,
+    DeleteFailedEndpoint,
+    Move,
+    SetInPlace,
+    UpdateEndpoint,
+)
+from chalicelib.core.documents.filled import includes
+from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
+from chalicelib.core.resources.kinds import VARIANT
+from chalicelib.core.resources.serving_record import ServingRecord
+from chalicelib.core.resources.traffic import Capacity, VariantCapacity, unequal_shares
+from chalicelib.core.values import Json
+from chalicelib.domain.planning.live_traffic import traffic_fingerprint
+from chalicelib.domain.state.running import THE_ENDPOINT
+from chalicelib.domain.state.serving import StrategyAside
+from chalicelib.service.steps.progress import (
     POLL,
-    Done,
-    Failed,
-    Later,
-    Outcome,
     Progress,
-    Replan,
-    Retry,
-    StandDown,
     arrived,
     must_detach,
+    not_carried_out,
     perform,
-    rolled_back,
     send_once,
     undecided,
 )
@@ -45,7 +47,7 @@ def _(step: CreateEndpoint, progress: Progress) -> Outcome:
     if progress.intent is None:
         if endpoint:
             return Replan("Somebody else has created the endpoint")
-        progress.state = progress.state.but(creating=True, incoming=_read_back(step, progress))
+        progress.change(progress.state.serving.loading(_read_back(step, progress), creating=True))
         request = {
             "EndpointName": progress.state.name,
             "EndpointConfigName": config,
@@ -59,7 +61,7 @@ def _(step: CreateEndpoint, progress: Progress) -> Outcome:
     if endpoint.config != config:
         return Replan("Somebody else has created the endpoint")
     if endpoint.status != EndpointStatus.IN_SERVICE:
-        return rolled_back(f"The endpoint is {endpoint.status}", endpoint.failure)
+        return not_carried_out(progress, f"The endpoint is {endpoint.status}", endpoint.failure)
     return _arrived(step, progress, endpoint)
 
 
@@ -72,7 +74,7 @@ def _(step: DeleteFailedEndpoint, progress: Progress) -> Outcome:
         return Later(_IN_PLACE_POLL, "The endpoint is Deleting")
     if endpoint.status != EndpointStatus.FAILED or endpoint.created != step.created:
         return Replan("The endpoint is not the one that failed")
-    sagemaker.delete(progress.aws.sagemaker, "endpoint", endpoint.name)
+    sagemaker.delete(progress.aws.sagemaker, ENDPOINTS, endpoint.name)
     return Later(_IN_PLACE_POLL, "The endpoint is Deleting")
 
 
@@ -83,13 +85,13 @@ def _(step: UpdateEndpoint, progress: Progress) -> Outcome:
         return Failed("The endpoint was deleted.")
     if progress.intent is None:
         return _update(step, progress, endpoint)
-    aside = progress.state.strategy_aside
+    aside = progress.state.serving.strategy_aside
     if (
         aside
         and endpoint.modified != progress.intent.modified
         and includes(endpoint.strategy or {}, aside.sent or {})
     ):
-        progress.state = progress.state.but(strategy_aside=aside.but(sent=endpoint.strategy))
+        progress.change(progress.state.serving.setting_aside(aside.but(sent=endpoint.strategy)))
     if endpoint.pending_config == step.loads.config_name and endpoint.busy:
         progress.note(progress.intent.but(accepted=True))
     elif endpoint.config == step.loads.config_name and _came_up(endpoint):
@@ -103,7 +105,7 @@ def _(step: UpdateEndpoint, progress: Progress) -> Outcome:
 
 
 @perform.register
-def _(step: SetDials, progress: Progress) -> Outcome:
+def _(step: SetInPlace, progress: Progress) -> Outcome:
     endpoint = _read(progress)
     if endpoint is None:
         return Failed("The endpoint was deleted.")
@@ -111,11 +113,11 @@ def _(step: SetDials, progress: Progress) -> Outcome:
         return _busy(endpoint, _IN_PLACE_POLL)
     if not {*step.weights, *filter(None, [step.variant])} <= endpoint.weights.keys():
         return Replan("The endpoint's variants have changed")
-    if _dials_are_set(step, endpoint):
+    if _is_set(step, endpoint):
         return Done()
     if progress.intent:
-        reason = endpoint.failure or "AWS gave no reason."
-        return undecided(progress, endpoint.modified) or Failed(f"AWS did not make the change: {reason}")
+        why = "AWS did not make the change"
+        return undecided(progress, endpoint.modified) or not_carried_out(progress, why, endpoint.failure)
     request = {"EndpointName": endpoint.name, "DesiredWeightsAndCapacities": _desired(step)}
     write = progress.aws.sagemaker.write
     return send_once(
@@ -131,7 +133,7 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
         return _busy(endpoint)
     if step.owners and (endpoint.config != step.from_config or _owner_has_acted(step, progress)):
         return StandDown("The endpoint's owner changed something meanwhile, so sagekeeper stood down.")
-    if endpoint.config != step.from_config or step.carried_from not in (None, dials_mark(endpoint)):
+    if endpoint.config != step.from_config or step.carried_from not in (None, traffic_fingerprint(endpoint)):
         return Replan("The endpoint has changed since the plan was made")
     request: Json = {"EndpointName": endpoint.name, "EndpointConfigName": step.loads.config_name}
     if step.retain:
@@ -139,21 +141,15 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
     if step.strategy:
         request["DeploymentConfig"] = step.strategy
     aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces else None
-    progress.state = progress.state.but(
-        # An owner's config was read when the plan was made, and its copy is only passed through.
-        incoming=step.loads if step.owners else _read_back(step, progress),
-        strategy_aside=aside,
-    )
+    # An owner's config was read when the plan was made, and its copy is only passed through.
+    incoming = step.loads if step.owners else _read_back(step, progress)
+    progress.change(progress.state.serving.loading(incoming).setting_aside(aside))
     try:
         return send_once(
             progress, endpoint.modified, lambda: progress.aws.sagemaker.write("UpdateEndpoint", **request)
         )
     except AwsError as error:
-        if (
-            error.meaning is Meaning.MISSING
-            and step.from_config in error.message
-            and not progress.state.run.faults
-        ):
+        if error.meaning is Meaning.MISSING and step.from_config in error.message and not progress.faults:
             return Replan("The current config has been deleted")
         if error.meaning is Meaning.MUST_DETACH:
             words = re.findall(
@@ -165,7 +161,7 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
 
 
 def _owner_has_acted(step: UpdateEndpoint, progress: Progress) -> bool:
-    for kind, times in (("config", step.owners), ("model", step.owners_models)):
+    for kind, times in ((CONFIGS, step.owners), (MODELS, step.owners_models)):
         for name, created in times.items():
             found = sagemaker.resource(progress.aws.sagemaker, kind, name)
             if found is None or found.created != created:
@@ -182,37 +178,41 @@ def _came_up(endpoint: Endpoint) -> bool:
 def _update_failed(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Outcome:
     reason = endpoint.failure or "AWS gave no reason."
     if endpoint.status != EndpointStatus.IN_SERVICE:
-        return rolled_back(f"The update left the endpoint {endpoint.status}", endpoint.failure)
+        return not_carried_out(progress, f"The update left the endpoint {endpoint.status}", endpoint.failure)
     if endpoint.config != step.from_config:
         return StandDown(f"Somebody else moved the endpoint to config {endpoint.config} meanwhile.")
-    if reason.startswith(_INTERNAL_ERROR) and progress.state.run.faults < _INTERNAL_RETRIES:
+    if reason.startswith(_INTERNAL_ERROR) and progress.faults < _INTERNAL_RETRIES:
         progress.note(None)
         return Retry(reason)
-    return rolled_back("AWS rolled the update back, and the old config still serves", endpoint.failure)
+    return not_carried_out(
+        progress, "AWS rolled the update back, and the old config still serves", endpoint.failure
+    )
 
 
 def _read_back(step: Move, progress: Progress) -> ServingRecord:
     """If that fails, the next look tries again."""
-    config = described(progress, "config", step.loads.config_name)
-    models = {name: described(progress, "model", name) for name in step.loads.models}
+    config = described(progress, CONFIGS, step.loads.config_name)
+    models = {name: described(progress, MODELS, name) for name in step.loads.models}
     return step.loads.read_back(config, models) if config and all(models.values()) else step.loads
 
 
 def _arrived(step: Move, progress: Progress, endpoint: Endpoint) -> Outcome:
-    noted = (progress.state.incoming, progress.state.record)
+    noted = (progress.state.serving.incoming, progress.state.serving.record)
     record = next((one for one in noted if one and one.config_name == step.loads.config_name), step.loads)
-    progress.state = progress.state.but(record=record, incoming=None, born=endpoint.created, creating=False)
-    return arrived(progress, "")
+    progress.change(progress.state.serving.arrived(endpoint, record))
+    return arrived(progress, THE_ENDPOINT, record.config_name)
 
 
-def _dials_are_set(step: SetDials, endpoint: Endpoint) -> bool:
+def _is_set(step: SetInPlace, endpoint: Endpoint) -> bool:
     current = {variant.name: variant.current_weight for variant in endpoint.variants}
     live = endpoint.capacities
-    counts = all(live.get(Dial(str(step.variant), kind)) == count for kind, count in step.capacities.items())
+    counts = all(
+        live.get(VariantCapacity(str(step.variant), kind)) == count for kind, count in step.capacities.items()
+    )
     return counts and not (step.weights and unequal_shares(step.weights, current))
 
 
-def _desired(step: SetDials) -> list[Json]:
+def _desired(step: SetInPlace) -> list[Json]:
     if step.variant is None:
         return [{"VariantName": name, "DesiredWeight": weight} for name, weight in step.weights.items()]
     if Capacity.INSTANCES in step.capacities:

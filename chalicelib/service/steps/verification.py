@@ -1,13 +1,19 @@
 """Steps that verify what a rollout has loaded."""
 
 import re
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from chalicelib.aws import alarms, components, sagemaker
-from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.domain.secrets import scrubbed
-from chalicelib.domain.steps import Bake, Invoke
-from chalicelib.service.steps.outcomes import Done, Failed, Later, Outcome, Progress, Retry, perform
+from chalicelib.aws.errors import AwsError
+from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
+from chalicelib.core.changes.steps import Bake, Invoke
+from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint, EndpointStatus
+from chalicelib.domain.state.running import THE_ENDPOINT
+from chalicelib.service.steps.progress import Progress, perform
 
 _POLL = 30
 _MOST_READ = 256 * 1024
@@ -15,54 +21,95 @@ _MOST_SHOWN = 200
 _UNANSWERED_TRIES = 3
 
 
+class Loaded(NamedTuple):
+    """What a rollout has loaded, as it is now."""
+
+    endpoint: Endpoint
+    counts: dict[str, int | None]
+    """Of instances or copies, by variant or component. None on serverless."""
+
+
+def still_loaded(progress: Progress, subjects: Sequence[str] = ()) -> Loaded | Outcome:
+    """Or else how the rollout ends, since somebody else has moved what it loaded, or that has broken down."""
+    client, running = progress.aws.sagemaker, progress.running
+    endpoint = sagemaker.endpoint(client, progress.state.name)
+    if endpoint is None or endpoint.status == EndpointStatus.DELETING:
+        return Displaced("Somebody else deleted the endpoint.", THE_ENDPOINT)
+    if endpoint.status in UNHEALTHY:
+        return Failed(
+            f"The endpoint is {endpoint.status}: {endpoint.failure or 'AWS gave no reason.'}",
+            Blame.of(endpoint.failure),
+        )
+    counts = {variant.name: variant.current_count for variant in endpoint.variants}
+    on = {THE_ENDPOINT: (endpoint.pending_config if endpoint.busy else None) or endpoint.config}
+    if not slots(running.target.config):
+        for name in sorted({*subjects, *running.arrived_as} - {THE_ENDPOINT}):
+            component = components.component(client, name)
+            if component is None:
+                return Displaced(f"Somebody else deleted the component {name}.", name)
+            if component.failed:
+                return Failed(
+                    f"The component {name} has failed: {component.failure}", Blame.of(component.failure)
+                )
+            on[name], counts[name] = component.loaded_id, component.current_copies
+    for part, now in on.items():
+        if running.arrived_as.get(part, now) != now:
+            what = f"changed the component {part}" if part else f"moved the endpoint to config {now}"
+            return Displaced(f"Somebody else {what} before this rollout had ended.", part)
+        progress.running = progress.running.watching(part, now)
+    return Loaded(endpoint, counts)
+
+
 @perform.register
 def _(step: Invoke, progress: Progress) -> Outcome:
-    aws, request = progress.aws, dict(step.request)
-    endpoint = sagemaker.endpoint(aws.sagemaker, progress.state.name)
-    variants = {variant.name: variant for variant in (endpoint.variants if endpoint else ())}
+    request, loaded = dict(step.request), still_loaded(progress, step.subjects * step.if_it_has_capacity)
+    if not isinstance(loaded, Loaded):
+        return loaded
     if step.if_it_has_capacity:
-        if name := request.get("InferenceComponentName"):
-            component = components.component(aws.sagemaker, name)
-            count = component.current_copies if component else None
-        else:
-            variant = variants.get(request["TargetVariant"])
-            count = variant.current_count if variant else None
-            if variant and count is None:
-                # A serverless endpoint has one variant, which cannot be named.
-                del request["TargetVariant"]
+        count = loaded.counts.get(step.subjects[0])
         if count == 0:
-            return Done(note="Not invoked, since it has no capacity")
+            progress.running = progress.running.skipping(step.subjects)
+            return Done(note="Not invoked, since it has no capacity. Nothing was verified on it.")
+        if count is None:
+            # A serverless endpoint has one variant, which cannot be named.
+            request.pop("TargetVariant", None)
     try:
-        reply = aws.runtime.write("InvokeEndpoint", EndpointName=progress.state.name, **request)
+        reply = progress.aws.runtime.write("InvokeEndpoint", EndpointName=progress.state.name, **request)
     except AwsError as error:
-        if error.passing and progress.state.run.faults < _UNANSWERED_TRIES:
-            return Retry(str(error))
-        return Failed(
-            f"The {step.whom} did not answer. {error}", unhealthy=error.meaning is not Meaning.DENIED
-        )
+        return _unanswered(step, progress, error)
     answer = reply["Body"].read(_MOST_READ).decode(errors="replace")
     if step.expect and not re.search(step.expect, answer):
         # It is scrubbed before it is cut, so that no half of a secret is left.
         said = scrubbed(answer, progress.state.declaration.document)[:_MOST_SHOWN]
-        return Failed(
-            f"The {step.whom} answered {said!r}, in which {step.expect} is not found.", unhealthy=True
-        )
+        return Failed(f"The {step.whom} answered {said!r}, in which {step.expect} is not found.", Blame.MODEL)
     # An answer may take most of an invocation's time, so the next step gets a new one.
     return Done(1)
 
 
+def _unanswered(step: Invoke, progress: Progress, error: AwsError) -> Outcome:
+    """Only the container's own error tells against the model. Silence may be the model's, or the network's."""
+    silent = error.code in ("ReadTimeoutError", "ModelNotReadyException")
+    if error.passing and not (silent and progress.faults >= _UNANSWERED_TRIES):
+        return Retry(str(error))
+    blame = Blame.MODEL if error.code == "ModelError" else Blame.UNKNOWN
+    return Failed(f"The {step.whom} did not answer. {error}", blame)
+
+
 @perform.register
 def _(step: Bake, progress: Progress) -> Outcome:
-    states, run, now = (
-        alarms.states(progress.aws.cloudwatch, step.alarms),
-        progress.state.run,
-        progress.aws.clock.now(),
-    )
-    progress.state = progress.state.but(run=run.but(faults=0))
+    loaded, now = still_loaded(progress, step.subjects), progress.aws.clock.now()
+    if not isinstance(loaded, Loaded):
+        return loaded
+    states = alarms.states(progress.aws.cloudwatch, step.alarms)
+    progress.running = progress.running.without_faults()
     for name in step.alarms:
-        if states.get(name) in (None, "ALARM"):
-            trouble = "fired" if name in states else "was deleted"
-            return Failed(f"The alarm {name} {trouble} during the bake.", unhealthy=name in states)
-    end = (run.waiting_since or now) + timedelta(seconds=step.seconds)
-    left = (end - now).total_seconds()
-    return Later(min(left, _POLL), f"Baking until {end:%H:%M:%S} UTC") if left > 0 else Done()
+        if name not in states:
+            return Failed(f"The alarm {name} was deleted during the bake.")
+        if states[name] == "ALARM":
+            return Failed(f"The alarm {name} fired during the bake.", Blame.MODEL)
+    end = (progress.running.executing.waiting_since or now) + timedelta(seconds=step.seconds)
+    if now < end:
+        return Later(min((end - now).total_seconds(), _POLL), f"Baking until {end:%H:%M:%S} UTC")
+    idle = [name for name in step.subjects if loaded.counts.get(name) == 0]
+    progress.running = progress.running.skipping(idle)
+    return Done(note=f"Nothing was verified on {', '.join(idle)}, which has no capacity." if idle else None)

@@ -5,13 +5,14 @@ from typing import Any
 
 from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
-from chalicelib.domain.intake import take_in
+from chalicelib.aws.clients import Aws
+from chalicelib.aws.sagemaker import ENDPOINTS
+from chalicelib.core.values import Json
+from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state import State
-from chalicelib.domain.values import Json
+from chalicelib.domain.state.state import State
 from chalicelib.platform import Platform
-from chalicelib.service.context import Aws
-from chalicelib.service.observe import observe
+from chalicelib.service.reconcile.observe import observe
 from sagekeeper.cli.connection import aws_session, require_account
 from sagekeeper.cli.shell import Shell
 
@@ -40,10 +41,10 @@ def account(shell: Shell) -> Aws:
 
 
 def endpoint_names(aws: Aws) -> list[str]:
-    return sorted(sagemaker.names(aws.sagemaker, "endpoint"), key=str.lower)
+    return sorted(sagemaker.names(aws.sagemaker, ENDPOINTS), key=str.lower)
 
 
 def look(aws: Aws, name: str, *, everything: bool) -> Situation:
     state = State(name=name)
-    now = Situation(state, observe(aws, state, tags=True, everything=everything), "")
-    return now.with_state(take_in(now))
+    situation = Situation(state, observe(aws, state, tags=True, everything=everything), "")
+    return situation.with_state(record_facts(situation))

@@ -1,15 +1,18 @@
 """What `scan` finds."""
 
+from chalicelib.aws.clients import Aws
 from chalicelib.aws.errors import AwsError
-from chalicelib.domain.drift import diff
-from chalicelib.domain.naming import INSTALLATION_TAG
-from chalicelib.domain.normal import containers, variants
-from chalicelib.domain.resolve import resolve
+from chalicelib.core.documents.normal_form import containers, variants
+from chalicelib.core.resources.naming import INSTALLATION_TAG
+from chalicelib.domain.desired.resolve import resolve
+from chalicelib.domain.drift.diff import diff
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state import State
-from chalicelib.domain.status import Evidence, status_of
-from chalicelib.service.context import Aws
-from chalicelib.service.inventory import Inventory
+from chalicelib.domain.state.last_look import LastLook
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.status import Evidence, status_of
+from chalicelib.parts.autoscaling.part import AUTOSCALING
+from chalicelib.parts.monitors.part import MONITORS
+from chalicelib.service.jobs.inventory import Inventory
 from sagekeeper.cli.account.reading import look
 from sagekeeper.cli.outcome import Failure, Json
 
@@ -31,17 +34,18 @@ _PEOPLE = ("owner", "team", "createdby", "created-by", "created_by", "project")
 def scan_endpoint(aws: Aws, name: str) -> Json:
     """A status. One look is all there is, so a missing resource is a finding at once."""
     try:
-        now = look(aws, name, everything=False)
+        situation = look(aws, name, everything=False)
     except AwsError as error:
-        return status_of(State(name=name, unknown=str(error))).model_dump(mode="json") | {
+        return status_of(State(name=name, last_look=LastLook(unknown=str(error)))).model_dump(mode="json") | {
             "kind": None,
             "owner": None,
         }
-    if now.seen.endpoint is None:
+    if situation.seen.endpoint is None:
         raise Failure(f"There is no endpoint named {name}. Check --region.", code="not_found")
-    state = now.state.but(findings=tuple(diff(now, resolve(now.state, now.seen).target)))
+    findings = diff(situation, resolve(situation.state, situation.seen).target)
+    state = situation.state.having(situation.state.drift.finding(findings, (), {}))
     status = status_of(state).but(evidence=Evidence.INFERRED).model_dump(mode="json")
-    return status | {"kind": _kind(now), "owner": _owner(now.seen.tags)}
+    return status | {"kind": _kind(situation), "owner": _owner(situation.seen.tags)}
 
 
 def scan_dangling(aws: Aws) -> list[Json]:
@@ -65,8 +69,8 @@ def scan_dangling(aws: Aws) -> list[Json]:
     ]
 
 
-def _kind(now: Situation) -> str | None:
-    content = now.named or now.served
+def _kind(situation: Situation) -> str | None:
+    content = situation.named or situation.served
     if content is None:
         return None
     config, models = content.config, [model for model in content.models.values() if model]
@@ -82,8 +86,8 @@ def _kind(now: Situation) -> str | None:
     }
     extras = {
         "shadow": "ShadowProductionVariants" in config,
-        "autoscaled": now.seen.scaling,
-        "monitored": now.seen.monitors,
+        "autoscaled": situation.seen.of(AUTOSCALING).items,
+        "monitored": situation.seen.of(MONITORS).items,
     }
     shapes = [trait for trait, has in traits.items() if has] or ["real-time"]
     return ", ".join([*shapes, *(extra for extra, has in extras.items() if has)])

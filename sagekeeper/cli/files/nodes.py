@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from chalicelib.domain.validation import MAX_BYTES, MAX_DEPTH
+from chalicelib.domain.declaration.validation import MAX_BYTES, MAX_DEPTH
 
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

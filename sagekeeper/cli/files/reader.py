@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chalicelib.domain.errors import Fault, Invalid
-from chalicelib.domain.shapes import Caution
-from chalicelib.domain.validation import validate
+from chalicelib.core.documents.shape import Caution
+from chalicelib.core.errors import Fault, Invalid
+from chalicelib.domain.declaration.validation import validate
 from sagekeeper.cli.files.nodes import Node, Unreadable, decoded, documents
 from sagekeeper.cli.files.values import Builder
 from sagekeeper.cli.outcome import Failure, Json
@@ -90,7 +90,7 @@ def _bytes(file: Path) -> bytes:
 
 def _take(reading: Reading, file: str, node: Node) -> None:
     # Imported late, so that a file past the limits is refused before botocore has loaded.
-    from chalicelib.aws.shapes import declaration_shape
+    from chalicelib.service.declaration_shape import declaration_shape
 
     builder = Builder(os.environ)
     declared = Declared(file, builder.build(node, declaration_shape()), builder.lines)
@@ -122,12 +122,12 @@ def _repeats(declared: list[Declared]) -> Iterator[Json]:
 def _cycles(declared: list[Declared]) -> Iterator[Json]:
     if not declared:
         return
-    from chalicelib.domain.declaration import Declaration
-    from chalicelib.domain.requests.declaring import check_no_cycle
+    from chalicelib.domain.declaration.declaration import Declaration
+    from chalicelib.gates.soak import check_no_cycle
 
-    by_name = {one.name.lower(): Declaration(document=one.document) for one in declared}
+    after = {one.name.lower(): Declaration(document=one.document).after for one in declared}
     for one in declared:
         try:
-            check_no_cycle(by_name[one.name.lower()], lambda name: by_name.get(name.lower()))
+            check_no_cycle(one.name, after[one.name.lower()], lambda name: after.get(name.lower()))
         except Invalid as cycle:
             yield one.locate(dict(cycle.faults[0]))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from chalicelib.domain.errors import Fault
-from chalicelib.domain.shapes import Caution, Shape, join
+from chalicelib.core.documents.shape import Caution, Shape, join
+from chalicelib.core.errors import Fault
 from sagekeeper.cli.files.nodes import Node
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

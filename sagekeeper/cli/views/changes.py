@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from chalicelib.domain.difference import label, shown
-from chalicelib.domain.secrets import HIDDEN
+from chalicelib.core.documents.difference import label, shown
+from chalicelib.core.documents.secrets import HIDDEN
 from sagekeeper.cli.outcome import Json
 
 

@@ -1,0 +1,1 @@
+"""The vocabulary. It is pure, and knows nothing of an endpoint's state."""

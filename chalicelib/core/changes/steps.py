@@ -1,0 +1,250 @@
+"""The steps that a plan is made of. Each can be repeated without harm."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.kinds import resource_key
+from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.serving_record import ServingRecord
+from chalicelib.core.resources.traffic import Capacity, shares
+from chalicelib.core.values import Json, Value
+
+
+class BaseStep(Value):
+    action: str
+    always: bool = False
+    """Runs even after the rollout has failed or stood down."""
+    restores: bool = False
+    """Puts back what an earlier step displaced, so it runs even if management has ended meanwhile."""
+
+    part: str | None = None
+    """If set, its failure is a finding under this path, and the rollout goes on."""
+
+    swaps: ClassVar[bool] = False
+    """Whether it loads models onto new instances."""
+    shifts: ClassVar[bool] = False
+    """Whether it moves traffic or capacity without loading anything."""
+    verifies: ClassVar[bool] = False
+    """Whether its failure sends the rollout back."""
+
+    @property
+    def uses(self) -> list[str]:
+        """The resources that clean-up must spare for its sake."""
+        return []
+
+
+class CreateModel(BaseStep):
+    action: Literal["create_model"] = "create_model"
+    name: str
+    body: Json
+    tags: dict[str, str]
+    put_back: bool = False
+
+    @property
+    def uses(self) -> list[str]:
+        return [resource_key("model", self.name)]
+
+    def __str__(self) -> str:
+        verb = "Put back the deleted" if self.put_back else "Create"
+        return f"{verb} model {self.name} ({describe_model(self.body)})"
+
+
+class CreateConfig(BaseStep):
+    action: Literal["create_config"] = "create_config"
+    name: str
+    body: Json
+    tags: dict[str, str]
+    put_back: bool = False
+
+    @property
+    def uses(self) -> list[str]:
+        return [resource_key("config", self.name)]
+
+    def __str__(self) -> str:
+        return f"{'Put back the deleted' if self.put_back else 'Create'} config {self.name}"
+
+
+class DeleteCopy(BaseStep):
+    action: Literal["delete_copy"] = "delete_copy"
+    always: bool = True
+    name: str
+
+    def __str__(self) -> str:
+        return f"Delete the temporary config {self.name}"
+
+
+class Move(BaseStep):
+    loads: ServingRecord
+
+    swaps: ClassVar[bool] = True
+
+    @property
+    def uses(self) -> list[str]:
+        models = [resource_key("model", name) for name in self.loads.models]
+        return [resource_key("config", self.loads.config_name), *models]
+
+
+class CreateEndpoint(Move):
+    action: Literal["create_endpoint"] = "create_endpoint"
+    tags: dict[str, str]
+
+    def __str__(self) -> str:
+        return f"Create the endpoint on config {self.loads.config_name}"
+
+
+class DeleteFailedEndpoint(BaseStep):
+    action: Literal["delete_failed_endpoint"] = "delete_failed_endpoint"
+    created: datetime
+
+    def __str__(self) -> str:
+        return "Delete the endpoint whose first creation failed"
+
+
+class UpdateEndpoint(Move):
+    action: Literal["update_endpoint"] = "update_endpoint"
+    from_config: str
+    carried_from: str | None
+    """A mark of the live weights and counts that went into the new config. If they move, it is out of date."""
+    retain: bool = False
+    strategy: Json | None = None
+    displaces: Json | None = None
+    owners: dict[str, datetime] = {}
+    """When the owner's config was created, by name. If that changes, or one of its models, we stand down."""
+    owners_models: dict[str, datetime] = {}
+
+    def __str__(self) -> str:
+        return f"Move the endpoint to config {self.loads.config_name}"
+
+
+class SetInPlace(BaseStep):
+    """AWS takes any number of weights in one call, but the capacity of only one variant."""
+
+    action: Literal["set_in_place"] = "set_in_place"
+    weights: dict[str, float] = {}
+    variant: str | None = None
+    capacities: dict[Capacity, int] = {}
+
+    shifts: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        split = ", ".join(f"{name} {share:.3g}%" for name, share in _percent(self.weights).items())
+        parts = [f"the traffic to {split}"] if split else []
+        parts += [f"variant {self.variant} to {n} {_UNITS[kind]}" for kind, n in self.capacities.items()]
+        return f"Set {' and '.join(parts)}, in place"
+
+
+class Retag(BaseStep):
+    action: Literal["retag"] = "retag"
+    arn: str
+    add: dict[str, str]
+    remove: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"Update the tags of {self.arn.rpartition(':')[2]}"
+
+
+class Invoke(BaseStep):
+    action: Literal["invoke"] = "invoke"
+    request: Json
+    expect: str | None
+    if_it_has_capacity: bool
+
+    verifies: ClassVar[bool] = True
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return (self.request.get("InferenceComponentName") or self.request["TargetVariant"],)
+
+    @property
+    def whom(self) -> str:
+        component, variant = self.request.get("InferenceComponentName"), self.request.get("TargetVariant")
+        return f"component {component}" if component else f"variant {variant}"
+
+    def __str__(self) -> str:
+        return f"Invoke {self.whom}" + (f" and find {self.expect} in its answer" if self.expect else "")
+
+
+class Bake(BaseStep):
+    action: Literal["bake"] = "bake"
+    seconds: int
+    alarms: tuple[str, ...]
+    subjects: tuple[str, ...] = ()
+    """The variants or components that have changed."""
+
+    verifies: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        return f"Bake for {self.seconds} seconds" + (
+            f", watching {', '.join(self.alarms)}" if self.alarms else ""
+        )
+
+
+_UNITS = {
+    Capacity.INSTANCES: "instance(s)",
+    Capacity.MAX_CONCURRENCY: "max concurrency",
+    Capacity.PROVISIONED: "provisioned concurrency",
+}
+
+
+def _percent(weights: dict[str, float]) -> dict[str, float]:
+    return {name: share * 100 for name, share in shares(weights).items()}
+
+
+class PutComponent(BaseStep):
+    action: Literal["put_component"] = "put_component"
+    name: str
+    loads: Content
+    exists: bool
+    copies: int | None
+    """For a new component, or a new count for one that exists."""
+    strategy: Json | None = None
+    tags: dict[str, str]
+
+    swaps: ClassVar[bool] = True
+
+    @property
+    def uses(self) -> list[str]:
+        return [resource_key("model", name) for name in self.loads.models]
+
+    def __str__(self) -> str:
+        return f"{'Update' if self.exists else 'Create'} component {self.name}"
+
+
+class SetCopies(BaseStep):
+    action: Literal["set_copies"] = "set_copies"
+    name: str
+    copies: int
+
+    shifts: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        return f"Set component {self.name} to {self.copies} copies, in place"
+
+
+class DeleteComponent(BaseStep):
+    action: Literal["delete_component"] = "delete_component"
+    name: str
+    failed: bool = False
+
+    shifts: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        return f"Delete {'the failed ' * self.failed}component {self.name}"
+
+
+STEPS: tuple[type[BaseStep], ...] = (
+    CreateModel,
+    CreateConfig,
+    DeleteCopy,
+    CreateEndpoint,
+    DeleteFailedEndpoint,
+    UpdateEndpoint,
+    SetInPlace,
+    Retag,
+    Invoke,
+    Bake,
+    PutComponent,
+    SetCopies,
+    DeleteComponent,
+)

@@ -1,0 +1,1 @@
+"""AWS's JSON: its paths, its normal form, and how two documents differ."""

@@ -1,0 +1,1 @@
+"""What a user wants of an endpoint, and how that is checked."""

@@ -1,0 +1,1 @@
+"""Which revision is wanted, and which should serve meanwhile."""

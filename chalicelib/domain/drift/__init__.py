@@ -1,0 +1,1 @@
+"""How an endpoint differs from what it should be."""

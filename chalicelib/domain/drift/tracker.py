@@ -1,0 +1,124 @@
+"""Opens and clears findings, and says each thing once."""
+
+from datetime import datetime, timedelta
+
+from chalicelib.core.changes.finding import Finding, Kind
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.resources.kinds import component_entry
+from chalicelib.core.values import Value
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.state import State
+
+SECOND_LOOK = timedelta(minutes=2)
+"""Other tools delete and then create, so one look that finds nothing proves nothing."""
+
+_MOST_FINDINGS = 50
+
+
+class Notice(Value):
+    """Something that people should hear once, and that is neither a finding nor a rollout."""
+
+    key: str
+    message: str
+    details: tuple[str, ...] = ()
+    next_command: str
+
+
+def judge(situation: Situation, found: list[Finding]) -> State:
+    state, endpoint, at = situation.state, situation.seen.endpoint, situation.seen.at
+    under_way = state.running is not None or (endpoint is not None and endpoint.moving)
+    if under_way:
+        found = [finding for finding in found if finding.kind is Kind.OVERDUE]
+    absent_since = {f.key: state.drift.absent_since.get(f.key, at) for f in found if f.kind.missing}
+    already = {finding.key for finding in state.drift.findings}
+    unsure = {key for key, since in absent_since.items() if at - since < SECOND_LOOK and key not in already}
+    current = {finding.key: finding for finding in found if finding.key not in unsure}
+    if under_way or unsure or situation.seen.incomplete:
+        # Such a look is only partial, so it clears nothing.
+        current = {finding.key: finding for finding in state.drift.findings} | current
+    findings = tuple(sorted(current.values(), key=lambda finding: finding.kind.rank)[:_MOST_FINDINGS])
+    kept = {finding.key for finding in findings}
+
+    quiet = {*state.drift.quiet, *(finding.key for finding in findings if _told_by_rollout(state, finding))}
+    opened = [f for f in findings if f.key not in already | quiet]
+    cleared = [f for f in state.drift.findings if f.key not in kept | quiet]
+    state = state.having(
+        state.drift.finding(findings, quiet & kept, {key: absent_since[key] for key in unsure})
+    )
+    entries = [_cleared(state, cleared, at, gone=endpoint is None)] if cleared else []
+    entries += [_opened(state, opened, at)] if opened else []
+    if state.controls.muted_until and state.controls.muted_until <= at:
+        state = state.having(state.controls.muted(None))
+        entries = [*entries[: bool(cleared)], _opened(state, list(findings), at)] if findings else entries
+    for entry in entries:
+        state = state.noting(
+            entry.but(next_command=None) if state.controls.muted_until and not entry.loud else entry
+        )
+    if not (state.running or state.last_look.unknown):
+        state = state.having(state.parts.with_errors_that_explain(findings))
+    return state
+
+
+def announce(state: State, notices: list[Notice], at: datetime) -> State:
+    for notice in notices:
+        if notice.key not in state.drift.notices:
+            told = notice.model_dump(exclude={"key"})
+            state = state.noting(Entry(at=at, action=Action.NOTICE, **told))
+    return state.having(state.drift.announced(notice.key for notice in notices))
+
+
+def _told_by_rollout(state: State, finding: Finding) -> bool:
+    """A failed rollout has said why the endpoint or component that it tried to create is unhealthy."""
+    block, _, name = finding.path.partition(".")
+    arrived = state.applied.components if state.applied else {}
+    ours = (
+        component_entry(name) in state.parts.managed and name not in arrived
+        if block == COMPONENTS
+        else state.serving.creating
+    )
+    return finding.kind is Kind.UNHEALTHY and ours and block in ("Endpoint", COMPONENTS)
+
+
+def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
+    kinds = {finding.kind for finding in findings}
+    declaration, command = state.declaration, "status"
+    loud = any(finding.urgent for finding in findings)
+    if declaration.manages and kinds - {Kind.REJECTED_VERSION, Kind.UNHEALTHY, Kind.OVERDUE}:
+        by_itself = declaration.heals and not any(kind.missing for kind in kinds)
+        command = "status" if by_itself else "rollout"
+    elif declaration.manages and Kind.REJECTED_VERSION in kinds and not declaration.config_led:
+        command = "rollback"
+    return Entry(
+        at=at,
+        action=Action.FINDING_OPENED,
+        first_sight=state.version == 0,
+        loud=loud,
+        message="Autoscaling is detached and cannot be restored"
+        if loud
+        else f"Drift found: {_kinds(findings)}",
+        details=tuple(finding.message for finding in findings),
+        next_command=f"sagekeeper {command} {state.name}",
+    )
+
+
+def _cleared(state: State, findings: list[Finding], at: datetime, *, gone: bool) -> Entry:
+    left = len(state.drift.findings)
+    ending = (
+        "The endpoint is gone."
+        if gone
+        else f"Findings still open: {left}"
+        if left
+        else "No findings are left."
+    )
+    return Entry(
+        at=at,
+        action=Action.FINDING_CLEARED,
+        message=f"Cleared: {_kinds(findings)}",
+        details=(*(finding.path for finding in findings), ending),
+        next_command=f"sagekeeper history {state.name}",
+    )
+
+
+def _kinds(findings: list[Finding]) -> str:
+    return ", ".join(dict.fromkeys(finding.kind for finding in findings))

@@ -1,0 +1,139 @@
+"""What a person asks of a rollout, checked and turned into pins."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+
+from chalicelib.core.documents.difference import short_name
+from chalicelib.core.documents.normal_form import rounded
+from chalicelib.core.errors import Fault, Invalid, suggestion
+from chalicelib.core.resources.packages import package_of, version_number
+from chalicelib.core.resources.traffic import unequal_shares, weights
+from chalicelib.core.values import Json, Value
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.resolve import newest_approved, resolve
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.pins import ModelPin
+from chalicelib.domain.state.state import State
+
+ModelChoice = int | str | dict[str, str]
+"""A version number, a package ARN, or an Image and a ModelDataUrl."""
+
+
+class RolloutRequest(Value):
+    models: dict[str, ModelChoice] = {}
+    weights: dict[str, float] = {}
+    retry: bool = False
+    restart: bool = False
+
+
+class _Unusable(Exception):
+    pass
+
+
+def packages_in(request: RolloutRequest, state: State) -> list[str]:
+    """The packages that must be read before the request can be judged."""
+    return [arn for key, choice in request.models.items() if (arn := _package_arn(state, key, choice))]
+
+
+def pin_for(situation: Situation, key: str, model: Json, left: Revision | None = None) -> ModelPin:
+    """The version that a rollback leaves is no news either, even if the registry cannot be read."""
+    newest = newest_approved(situation.state, key, situation.seen)
+    leaving = version_number(package_of(left.models.get(key)) or "") if left else None
+    return ModelPin(model=model, newest_version=newest.number if newest else leaving or 0)
+
+
+def pinned(situation: Situation, request: RolloutRequest) -> State:
+    state, resolution = situation.state, resolve(situation.state, situation.seen)
+    current = resolution.target or resolution.desired
+    config = current.config if current else state.declaration.config
+    faults, models = list(_weight_faults(request, config)), {}
+    for key, choice in request.models.items():
+        try:
+            models[key] = pin_for(situation, key, _chosen(situation, current, key, choice))
+        except _Unusable as why:
+            faults.append(Fault(path=f"models.{key}", message=str(why)))
+    pins = state.spec.pins.but(models=state.spec.pins.models | models)
+    if request.weights and not faults:
+        live = situation.seen.endpoint.weights if situation.seen.endpoint else {}
+        revised = unequal_shares(weights(config), weights(state.applied.config) if state.applied else {})
+        on_the_way = revised or any(r.scope.weights or r.scope.everything for r in state.rollouts.open)
+        on_the_way = on_the_way or live.keys() != weights(config).keys()
+        chosen = (weights(config) if on_the_way else live) | {
+            n: rounded(w) for n, w in request.weights.items()
+        }
+        if not any(chosen[variant["VariantName"]] for variant in config["ProductionVariants"]):
+            faults.append(Fault(path="weights", message="would leave every variant with a weight of zero"))
+        owners = weights(situation.named.config) if state.declaration.config_led and situation.named else None
+        pins = pins.but(weights=chosen, owners_weights=owners)
+        # These weights are now asked for by themselves, so they no longer wait with a failed change.
+        state = state.having(state.spec.releasing_settings())
+    if faults:
+        raise Invalid("request", faults)
+    return state.having(state.spec.pinning(pins))
+
+
+def _weight_faults(request: RolloutRequest, config: Json) -> Iterator[Fault]:
+    names = list(weights(config))
+    for name in request.weights:
+        if name not in names:
+            message = f"is not a variant; the endpoint has {', '.join(names) or 'none'}"
+            yield Fault(path=f"weights.{name}", message=message)
+
+
+def _chosen(situation: Situation, current: Revision | None, key: str, choice: ModelChoice) -> Json:
+    declaration = situation.state.declaration
+    if key not in declaration.model_entries:
+        why = (
+            ": the declaration is config-led"
+            if declaration.config_led
+            else suggestion(key, declaration.model_entries)
+        )
+        raise _Unusable(f"is not a key of Models{why}")
+    if current and key not in current.models:
+        raise _Unusable("is not used by the endpoint")
+    model = deepcopy(current.models[key] if current else declaration.model(key))
+    if "Containers" in model:
+        raise _Unusable("has several containers, so change it in the declaration")
+    container = model.setdefault("PrimaryContainer", {})
+    if not isinstance(choice, dict):
+        for field in ("Image", "ModelDataUrl", "ModelDataSource"):
+            container.pop(field, None)
+        container["ModelPackageName"] = _approved(situation, key, choice)
+    elif "Image" not in container:
+        raise _Unusable("comes from a model package, so give a version or a package ARN")
+    else:
+        container |= choice
+        if "ModelDataUrl" in choice and (source := container.get("ModelDataSource", {}).get("S3DataSource")):
+            source["S3Uri"] = container.pop("ModelDataUrl")
+            source.pop("ETag", None)
+    return model
+
+
+def _approved(situation: Situation, key: str, choice: int | str) -> str:
+    track = situation.state.declaration.tracks.get(key)
+    if track and isinstance(choice, int):
+        versions = {version.number: version.arn for version in situation.seen.approved.get(track.group, ())}
+        if choice not in versions:
+            newest = ", ".join(map(str, list(versions)[-5:])) or "none"
+            raise _Unusable(
+                f"is {choice}, which is not an approved version of {track.group} (approved: {newest})"
+            )
+        return versions[choice]
+    arn = _package_arn(situation.state, key, choice)
+    if arn is None:
+        raise _Unusable("follows no package group, so give a package ARN, or an Image or a ModelDataUrl")
+    if situation.seen.lost_approval(arn):
+        raise _Unusable(
+            f"is {short_name(arn)}, which {'is not approved' if situation.seen.packages[arn] else 'does not exist'}"
+        )
+    return arn
+
+
+def _package_arn(state: State, key: str, choice: ModelChoice) -> str | None:
+    declaration = state.declaration
+    if isinstance(choice, str):
+        return choice
+    if isinstance(choice, dict) or key in declaration.tracks or key not in declaration.model_entries:
+        return None
+    declared = package_of(declaration.model(key)) or ""
+    return f"{declared.rpartition('/')[0]}/{choice}" if version_number(declared) else None

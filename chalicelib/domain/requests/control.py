@@ -1,0 +1,114 @@
+"""Promoting and cancelling a rollout, and freezing or muting an endpoint."""
+
+from datetime import datetime
+
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.outcome import Blame
+from chalicelib.core.changes.rollout import Asker, Rollout, RolloutStatus, Scope, Trigger, passes_of
+from chalicelib.core.errors import Conflict
+from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.desired.resolve import resolve
+from chalicelib.domain.planning.planner import make_plan
+from chalicelib.domain.rollouts.closing import close, entry_for
+from chalicelib.domain.rollouts.finish import finish
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.blocks import Cause, after_failure
+from chalicelib.domain.state.running import Ending
+from chalicelib.domain.state.state import State
+from chalicelib.gates.facts import Freeze
+from chalicelib.gates.gate import Moment, Wait, Waiting
+
+
+def check_gates(situation: Situation) -> None:
+    """A person's request is refused, rather than left to take effect when nobody is watching."""
+    if wait := situation.wait_for(passes_of(Asker.PERSON, Scope()), Moment.REQUEST):
+        raise refusal_at(wait, situation.state.name)
+
+
+def refusal_at(wait: Wait, name: str) -> Conflict:
+    if wait.reason is Waiting.FROZEN:
+        return Conflict("frozen", f"{name} is frozen: {wait.message}")
+    return Conflict("not_granted", f"Nothing can be rolled out, because {wait.message}.")
+
+
+def promote(
+    situation: Situation, revision: Revision | None, rollout: Rollout, actor: str, reason: str | None
+) -> State:
+    """`revision` is what is held. After a review, a version that has lost its approval no longer is."""
+    state, held = situation.state, situation.state.rollouts.held
+    if held is None or held.id != rollout.id:
+        why = f" {rollout.error}" if rollout.error else ""
+        raise Conflict(
+            "not_held", f"Rollout {rollout.id} is {rollout.status}, so it cannot be promoted.{why}"
+        )
+    check_gates(situation)
+    if refusal := revision and make_plan(situation, revision, held.scope).refusal:
+        raise Conflict(refusal.code, f"{refusal.message} Rollout {held.id} is still held.")
+    queued = held.but(status=RolloutStatus.QUEUED, actor=actor, reason=reason, asker=Asker.PERSON, steps=())
+    state = state.having(
+        state.rollouts.without(held).queueing(queued), state.controls.promoting(held.packages)
+    )
+    return state.noting(entry_for(queued, Action.ROLLOUT_REQUESTED, "promoted", situation.seen.at))
+
+
+def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | None) -> State:
+    """Also sees to it that the same rollout does not simply start again."""
+    running = situation.state.running if rollout.status is RolloutStatus.RUNNING else None
+    if rollout.finished_at or (running and (running.sent or running.ending)):
+        why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
+        raise Conflict("too_late", f"Rollout {rollout.id} {why}.")
+    state = _undone(situation, rollout)
+    ending = Ending(
+        status=RolloutStatus.CANCELLED, error=f"Cancelled by {actor}" + (f": {reason}" if reason else ".")
+    )
+    if running:
+        return finish(state, ending, situation.seen.at)
+    return close(state, rollout.but(actor=actor, reason=reason), ending, situation.seen.at)
+
+
+def freeze(state: State, new: Freeze | None, actor: str, at: datetime) -> State:
+    if new is None and state.controls.freeze is None:
+        return state
+    action, message = (
+        (Action.FROZEN, "Frozen" + _until(new.until)) if new else (Action.UNFROZEN, "Freeze lifted")
+    )
+    return state.having(state.controls.frozen(new)).noting(
+        Entry(at=at, action=action, message=message, actor=actor, reason=new and new.reason)
+    )
+
+
+def mute(state: State, until: datetime | None, actor: str, reason: str | None, at: datetime) -> State:
+    """Ending a mute lets it run out now, so that the next look says what is still open."""
+    if until is None and state.controls.muted_until is None:
+        return state
+    message = "Drift alerts muted" + _until(until) if until else "Drift alerts unmuted"
+    return state.having(state.controls.muted(until or at)).noting(
+        Entry(at=at, action=Action.MUTED, message=message, actor=actor, reason=reason)
+    )
+
+
+def _until(time: datetime | None) -> str:
+    return f" until {time:%Y-%m-%d %H:%M} UTC" if time else ""
+
+
+def _undone(situation: Situation, rollout: Rollout) -> State:
+    state = situation.state
+    if rollout.trigger.asked_for:
+        if later := [
+            r.id for r in state.rollouts.queue if r.trigger.asked_for and int(r.id) > int(rollout.id)
+        ]:
+            raise Conflict(
+                "not_newest", f"Rollout {later[0]} was asked for later and builds on it. Cancel that first."
+            )
+        spec = state.spec.lifting(lambda block: block.rollout == rollout.id)
+        return state.having(spec.pinning(spec.earlier_pins.get(rollout.id, spec.pins)))
+    running = state.running if rollout.status is RolloutStatus.RUNNING else None
+    target = running.target if running else resolve(state, situation.seen).target
+    if rollout.trigger is Trigger.APPROVAL:
+        packages = rollout.packages or (target or NOTHING).new_packages(state.applied)
+        return state.having(state.spec.passing_over(packages))
+    if target is None:
+        return state
+    swapped = bool(make_plan(situation, target, rollout.scope).swaps) or rollout.scope.verify
+    block = after_failure(rollout, target, state.applied, Cause.CANCELLED, Blame.UNKNOWN, swapped=swapped)
+    return state.having(state.spec.blocking([block]))

@@ -1,0 +1,120 @@
+"""Declaring an endpoint, and forgetting it."""
+
+from datetime import datetime
+
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.rollout import Origin, RolloutStatus, Trigger
+from chalicelib.core.documents.difference import differences
+from chalicelib.core.documents.path import ignores
+from chalicelib.core.documents.unvalidated import model_references
+from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound, suggestion
+from chalicelib.core.resources.kinds import component_entry
+from chalicelib.core.resources.traffic import weights
+from chalicelib.domain.declaration.declaration import Declaration
+from chalicelib.domain.observation import Observation
+from chalicelib.domain.review.lifting import after_declaring
+from chalicelib.domain.rollouts.closing import close
+from chalicelib.domain.state.running import Ending
+from chalicelib.domain.state.state import State
+
+_MOST_PATHS_TOLD = 20
+
+
+def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
+    old = state.spec.declared
+    if old == new:
+        return state
+    if state.last_look.endpoint_status and state.name != new.name:
+        message = f"differs only in letter case from the existing endpoint {state.name}, which AWS takes for the same"
+        raise Invalid("declaration", [Fault(path="EndpointName", message=message)])
+    same_kind = old is not None and old.config_led == new.config_led
+    spec = after_declaring(state.spec.declaring(new), old, new)
+    if _deployable(old) != _deployable(new):
+        spec = spec.crediting(Origin.by(actor, Trigger.DECLARATION))
+    state = state.named(new.name).having(
+        spec,
+        state.serving.applying(state.applied if same_kind else None),
+        state.parts.managing(state.parts.managed if new.manages else ()),
+    )
+    if not (new.manages and same_kind):
+        state = _without_queue(state, at)
+    message = f"Declaration {'changed' if old else 'added'}, in {new.mode} mode"
+    details = tuple(d.path for d in differences(new.document, old.document))[:_MOST_PATHS_TOLD] if old else ()
+    return state.noting(Entry(at=at, action=Action.DECLARED, message=message, actor=actor, details=details))
+
+
+def forget(state: State, actor: str, at: datetime) -> State:
+    if state.spec.declared is None:
+        raise NotFound(f"{state.name} has no declaration.")
+    state = _without_queue(state, at)
+    state = state.having(
+        state.spec.forgotten(),
+        state.serving.applying(None),
+        state.parts.managing(()),
+        state.last_look.concluding(),
+    )
+    return state.noting(Entry(at=at, action=Action.FORGOTTEN, message="Declaration removed", actor=actor))
+
+
+def _deployable(declaration: Declaration | None) -> object:
+    """An edit to anything else causes no rollout, so it is credited with none."""
+    return declaration and (
+        declaration.mode,
+        {k: v for k, v in declaration.document.items() if k != "Policy"},
+    )
+
+
+def check_others_models(old: Declaration | None, new: Declaration, seen: Observation) -> None:
+    """A name that is not a key of Models must be a model that exists, when it is first given."""
+    known = {*new.model_entries, *(name for _, name in (model_references(old.document) if old else ()))}
+    if old:
+        known -= old.model_entries.keys() - new.model_entries.keys()
+    faults = [
+        Fault(
+            path=path,
+            message=f"is {name}, which is neither a key of Models nor an existing model"
+            + suggestion(name, new.model_entries),
+        )
+        for path, name in model_references(new.document)
+        if name not in known and seen.model_body(name) is None
+    ]
+    if faults:
+        raise Invalid("declaration", faults)
+
+
+def removals(old: Declaration | None, state: State) -> list[str]:
+    """What is serving now, and the new declaration in `state` would take down."""
+    new = state.declaration
+    if not new.manages:
+        return []
+    serving = [] if new.config_led else [one.name for one in state.last_look.serving if not one.component]
+    # What somebody added by hand is drift, which an earlier managing declaration has already disowned.
+    listed = weights(old.config) if old and old.manages and not old.config_led else serving
+    variants = [
+        f"variant {name}"
+        for name in serving
+        if name in listed
+        and name not in weights(new.config)
+        and not ignores(new.ignored, f"EndpointConfig.ProductionVariants[{name}]")
+    ]
+    dropped = (old.outline.entries if old else set()) - new.outline.entries
+    components = set(map(component_entry, state.serving.components))
+    return variants + sorted(map(str, dropped & state.parts.managed & components))
+
+
+def check_removals(removed: list[str]) -> None:
+    if removed:
+        raise Conflict(
+            "removal_not_allowed",
+            f"This would take down {' and '.join(removed)}, which is serving. If that is meant, allow removal "
+            "(--allow-removal, or ?allow_removal=true).",
+        )
+
+
+def _without_queue(state: State, at: datetime) -> State:
+    ending = Ending(
+        status=RolloutStatus.CANCELLED, error="The declaration that it was for is no longer managed."
+    )
+    for rollout in [*state.rollouts.queue, *filter(None, [state.rollouts.held])]:
+        state = close(state, rollout, ending, at)
+    return state

@@ -1,0 +1,1 @@
+"""Takes in one look at an endpoint."""

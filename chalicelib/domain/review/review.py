@@ -1,0 +1,88 @@
+"""One look at an endpoint, from what was seen to what is due."""
+
+from typing import NamedTuple
+
+from chalicelib.core.documents.difference import short_name
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.resolve import Resolution, newest_approved, resolve
+from chalicelib.domain.drift import tracker
+from chalicelib.domain.drift.diff import diff
+from chalicelib.domain.drift.tracker import Notice
+from chalicelib.domain.review import lifting, settling
+from chalicelib.domain.review.fingerprints import gate_fingerprints
+from chalicelib.domain.review.record import record_facts
+from chalicelib.domain.rollouts import soaking, triggers
+from chalicelib.domain.rollouts.held import hold
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.state import State
+from chalicelib.gates.gate import Moment
+
+
+class Review(NamedTuple):
+    situation: Situation
+    resolution: Resolution
+
+    @property
+    def state(self) -> State:
+        return self.situation.state
+
+
+def review(situation: Situation) -> Review:
+    situation = situation.then(record_facts).then(triggers.queue_retreat)
+    if situation.seen.unread:
+        # Such a look is enough to go back by, and for nothing else.
+        return Review(situation, Resolution())
+    situation = situation.then(lifting.without_ended_blocks)
+    resolution = resolve(situation.state, situation.seen)
+    situation = situation.then(lambda one: settling.take_as_applied(one, resolution.target))
+    findings = diff(situation, _should_serve(situation.state, resolution.target))
+    situation = situation.then(lambda one: tracker.judge(one, findings)).then(soaking.with_soaks_timed)
+    due = triggers.queue_what_is_due(situation, resolution)
+    state = hold(situation.with_state(due.state), resolution)
+    state = tracker.announce(state, [*due.notices, *_approvals_behind_pins(situation)], situation.seen.at)
+    return Review(situation.with_state(_concluded(situation.with_state(state), resolution, due)), resolution)
+
+
+def _should_serve(state: State, target: Revision | None) -> Revision | None:
+    """A managed endpoint is judged by what was last applied, since what is newer is a rollout's business."""
+    if not state.declaration.manages:
+        return target
+    if state.declaration.config_led and target and state.applied:
+        return state.applied.with_contents([target.endpoint_content()])
+    return state.applied
+
+
+def _concluded(situation: Situation, resolution: Resolution, due: triggers.Due) -> State:
+    state, seen, wait = (
+        lifting.without_spent_blocks(situation.state),
+        situation.seen,
+        due.wait or resolution.wait,
+    )
+    ends = [one.until for one in (resolution.wait, situation.wait_for(frozenset(), Moment.QUEUE)) if one]
+    ends += [state.controls.muted_until, *(block.retry_at for block in state.spec.blocks)]
+    # What waited behind a block that has just ended is for the next look to say.
+    ends += [seen.at] if state.spec != situation.state.spec else []
+    look = state.last_look.concluding(
+        desired=resolution.desired.id if resolution.desired else None,
+        wait=wait,
+        due=due.changes,
+        wake_at=min(filter(None, ends), default=None),
+        gates=gate_fingerprints(state.declaration, wait, seen),
+    )
+    return state.having(look)
+
+
+def _approvals_behind_pins(situation: Situation) -> list[Notice]:
+    state, notices = situation.state, []
+    for key, pin in state.spec.pins.models.items():
+        newest = newest_approved(state, key, situation.seen)
+        if newest and newest.number > pin.newest_version:
+            message = f"{short_name(newest.arn)} is approved, but waits because {key} is pinned"
+            notices.append(
+                Notice(
+                    key=f"pinned {newest.arn}",
+                    message=message,
+                    next_command=f"sagekeeper resume {state.name}",
+                )
+            )
+    return notices

@@ -1,0 +1,37 @@
+"""A new revision that leaves nothing to change needs no rollout."""
+
+from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.resources.traffic import unequal_shares, weights
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.planning.planner import make_plan
+from chalicelib.domain.rollouts import good_revisions
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.state import State
+
+
+def take_as_applied(situation: Situation, target: Revision | None) -> State:
+    state, applied, declaration = situation.state, situation.state.applied, situation.state.declaration
+    if target is None or state.running or not situation.steady:
+        return state
+    if (
+        declaration.manages
+        and not declaration.verify
+        and (state.serving.cut_short or state.serving.unchecked)
+    ):
+        state = state.having(state.serving.needing_no_check())
+        state = good_revisions.settled_on(state, applied, situation.seen.at) if applied else state
+    if applied and declaration.config_led and applied.fleet_id != target.fleet_id:
+        target = target.with_contents([applied.endpoint_content()])
+    if target != applied and make_plan(situation, target, Scope()).empty:
+        settle = good_revisions.restated if _also_serves(situation, target) else good_revisions.settled_on
+        state = settle(state, target, situation.seen.at)
+    in_place = state.applied.entries & target.entries if state.applied else set()
+    return state.having(state.parts.managing(state.parts.managed | in_place if declaration.manages else ()))
+
+
+def _also_serves(situation: Situation, target: Revision) -> bool:
+    """Whether the applied revision describes what serves as well as the target does."""
+    applied = situation.state.applied
+    return applied is not None and not (
+        situation.strayed(applied) or unequal_shares(weights(applied.config), weights(target.config))
+    )

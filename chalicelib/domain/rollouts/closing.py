@@ -1,0 +1,85 @@
+"""Files a rollout that is over, and words what people are told of it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.rollout import Rollout, RolloutStatus, StepStatus
+from chalicelib.domain.state.blocks import Block, Cause
+from chalicelib.domain.state.running import Ending
+from chalicelib.domain.state.state import State
+
+
+def close(
+    state: State,
+    rollout: Rollout,
+    ending: Ending,
+    at: datetime,
+    *,
+    announced: bool = False,
+    notes: Sequence[str] = (),
+) -> State:
+    """Slack hears of it if it had started, or been announced."""
+    left = (StepStatus.PENDING, StepStatus.RUNNING)
+    steps = tuple(s.but(status=StepStatus.SKIPPED) if s.status in left else s for s in rollout.steps)
+    rollout = rollout.but(status=ending.status, error=ending.error, finished_at=at, steps=steps)
+    block = next((block for block in state.spec.blocks if block.rollout == rollout.id), None)
+    by = f" by rollout {rollout.superseded_by}" if rollout.superseded_by else ""
+    by += ", but not in every part" if ending.status is RolloutStatus.SUCCEEDED and ending.error else ""
+    # A passing fault has one alert, however often it is met.
+    told_before = rollout.attempt and block and block.blame.passes and not ending.unverified
+    alerts = (rollout.started_at or announced) and not told_before
+    entry = entry_for(rollout, Action.ROLLOUT_FINISHED, ending.status.replace("_", " ") + by, at).but(
+        outcome=ending.status,
+        details=(
+            *filter(None, [ending.error]),
+            *(f"{key}: {model}" for key, model in rollout.models.items()),
+            *notes,
+            *_afterwards(state, rollout, block),
+        ),
+        loud=ending.unverified and bool(state.serving.good),
+        next_command=_next_command(state, rollout, ending, block) if alerts else None,
+    )
+    return state.having(
+        state.rollouts.closing(rollout),
+        state.spec.keeping_pins_for(rollout.id, None),
+        state.history.filing(rollout).noting(entry),
+    )
+
+
+def entry_for(rollout: Rollout, action: Action, happened: str, at: datetime) -> Entry:
+    return Entry(
+        at=at,
+        action=action,
+        message=f"Rollout {rollout.id} ({rollout.trigger}) {happened}",
+        actor=rollout.actor,
+        reason=rollout.reason,
+        rollout=rollout.id,
+        revision=rollout.revision,
+    )
+
+
+def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:
+    if rollout.status is RolloutStatus.ROLLED_BACK and state.applied:
+        yield f"Serving again, so no rollback is needed: {', '.join(state.applied.summary.values())}"
+    if block and block.retry_at:
+        yield (
+            f"It is tried again by itself at {block.retry_at:%Y-%m-%d %H:%M} UTC, and up to three times in all, "
+            "over about four hours. If every try fails it stays blocked, with no further alert."
+        )
+    elif block and block.cause is Cause.REFUSED and not rollout.packages:
+        yield "It is tried again by itself once the reason has gone."
+
+
+def _next_command(state: State, rollout: Rollout, ending: Ending, block: Block | None) -> str:
+    if ending.unverified and state.serving.good:
+        return f"sagekeeper rollback {state.name}"
+    by_itself = block and (block.cause is Cause.REFUSED or block.retry_at)
+    failed = rollout.status is RolloutStatus.FAILED or (
+        rollout.status is RolloutStatus.SUCCEEDED and rollout.error
+    )
+    return (
+        f"sagekeeper rollout {state.name} --retry"
+        if failed and not by_itself
+        else f"sagekeeper status {state.name}"
+    )

@@ -1,0 +1,71 @@
+"""What stops a running rollout between two steps."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from chalicelib.core.changes.rollout import Asker, RolloutStatus, Trigger
+from chalicelib.core.documents.difference import short_name
+from chalicelib.core.resources.packages import Version, package_of, version_number
+from chalicelib.domain.desired.tracking import following
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.running import Ending, Running
+from chalicelib.domain.state.state import State
+from chalicelib.gates import rollout_wait, suspect
+from chalicelib.gates.facts import GateFacts
+from chalicelib.gates.gate import Candidate, Moment, Wait, Waiting
+
+
+def interrupted(
+    state: State, running: Running, facts: Callable[[], GateFacts], at: datetime
+) -> Running | None:
+    """The rollout as it stops, if it must. The gates' facts cost a read, so they are fetched only when needed."""
+    step = running.executing.step
+    if step is None or running.executing.intent or running.ending:
+        return None
+    if not state.declaration.manages and not (step.restores and running.sent):
+        return running.stopping(_cancelled("The endpoint is no longer managed."))
+    if running.reverting:
+        return None
+    for first in state.rollouts.queue[:1]:
+        # A version that has lost its approval is not worth verifying.
+        if first.scope.going_back or (step.verifies and first.trigger is Trigger.REJECTION):
+            return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
+    if running.goes_back or not running.untouched or (step.verifies and running.executing.waiting_since):
+        return None
+    wait = _closed_gate(state, running, facts(), at)
+    if wait is None:
+        return None
+    # What follows from the state is queued afresh when the gate opens. A person's must not be lost.
+    returns = wait.reason is not Waiting.HELD and (
+        running.rollout.asker is Asker.PERSON or running.rollout.attempt
+    )
+    return running.stopping(
+        Ending(status=RolloutStatus.QUEUED) if returns else _cancelled(f"It waits, because {wait.message}")
+    )
+
+
+def stop_if_rejected(situation: Situation, running: Running) -> State:
+    """A rollout that has had to wait does not load a version which has lost its approval meanwhile."""
+    state = situation.state
+    lost = [arn for arn in running.target.new_packages(state.applied) if situation.seen.lost_approval(arn)]
+    if not lost or running.ending or running.goes_back or not running.untouched:
+        return state
+    stopped = running.stopping(_cancelled(f"{short_name(lost[0])} is no longer approved."))
+    return state.having(state.rollouts.run(stopped))
+
+
+def _closed_gate(state: State, running: Running, facts: GateFacts, at: datetime) -> Wait | None:
+    if wait := rollout_wait(running.rollout.passes, Moment.FIRST_WRITE, facts, at):
+        return wait
+    new = running.target.new_packages(state.applied)
+    for key in following(state, running.target):
+        if (arn := package_of(running.target.models[key])) and arn in new:
+            version = Version(number=version_number(arn) or 0, arn=arn)
+            candidate = Candidate(version=version, released=arn in state.controls.promoted)
+            if wait := suspect.wait(candidate, facts, at):
+                return wait
+    return None
+
+
+def _cancelled(why: str) -> Ending:
+    return Ending(status=RolloutStatus.CANCELLED, error=why)

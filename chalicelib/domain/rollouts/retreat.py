@@ -1,0 +1,111 @@
+"""The rollback that `OnRejection: rollback` makes: each rejected model gives way to the last that served well."""
+
+from typing import NamedTuple
+
+from chalicelib.core.changes.rollout import Trigger
+from chalicelib.core.resources.packages import in_group, package_of
+from chalicelib.core.resources.traffic import weights
+from chalicelib.core.values import Json
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.observation import Observation
+from chalicelib.domain.rollouts import way_back
+from chalicelib.domain.situation import Earlier, Situation
+from chalicelib.domain.state.blocks import Cause
+from chalicelib.domain.state.state import State
+
+
+class Retreat(NamedTuple):
+    target: Revision
+    shifts: bool
+    """Whether the weights go back too."""
+
+
+def rejected_keys(state: State, seen: Observation, *revisions: Revision | None) -> list[str]:
+    """The models that follow their group, and whose version has lost its approval."""
+    if not state.declaration.rolls_back_rejected:
+        return []
+    tracks = state.declaration.tracks
+    return [
+        key
+        for revision in filter(None, revisions)
+        for key, model in revision.models.items()
+        if key in tracks and tracks[key].version is None and key not in state.spec.pins.models
+        if (package := package_of(model)) and in_group(package, tracks[key].group)
+        if seen.lost_approval(package)
+    ]
+
+
+def retreat_from(situation: Situation, left: Revision | None) -> Retreat | None:
+    """None if nothing in this revision is rejected, or there is nothing to go back to."""
+    if left is None or _has_failed(situation.state):
+        return None
+    retreat = Retreat(left, shifts=False)
+    for key in rejected_keys(situation.state, situation.seen, left):
+        if found := _last_good(situation, left, key):
+            earlier, model = found
+            retreat = retreat._replace(target=retreat.target.but(models=retreat.target.models | {key: model}))
+            if way_back.overloads(situation, left, retreat.target, earlier.weights):
+                retreat = _with_earlier_weights(situation, retreat, earlier)
+    return None if retreat.target == left else retreat
+
+
+def _with_earlier_weights(situation: Situation, retreat: Retreat, earlier: Earlier) -> Retreat:
+    """A variant that has been added since gets no traffic. One that gains some gets the model that it had then."""
+    target, then = retreat.target, earlier.revision or retreat.target
+    had = {name: earlier.weights.get(name, 0) for name in weights(target.config)}
+    models = {}
+    for name in set(way_back.gaining(situation, target, had)) & set(way_back.other_models(target, then)):
+        for key, old in zip(target.keys_on(name), then.keys_on(name), strict=False):
+            if key in target.models and old in then.models:
+                models[key] = then.models[old]
+    usable = {
+        k: m for k, m in models.items() if not way_back.why_unusable(situation, target.but(models={k: m}))
+    }
+    target = target.but(models=target.models | usable)
+    if way_back.why_not_these_weights(situation, target, had, None):
+        return retreat
+    return Retreat(way_back.with_weights(target, had), shifts=True)
+
+
+def after_failed_verification(situation: Situation) -> Revision | None:
+    """What served before, or if that never passed either, the last revision that did."""
+    state, applied = situation.state, situation.state.applied
+    if applied is None:
+        return None
+    if not (state.serving.cut_short or state.spec.found_wanting(applied)):
+        retreat = retreat_from(situation, applied)
+        return retreat.target if retreat else applied
+    for earlier in situation.earlier:
+        good = earlier.revision
+        if good and not (way_back.why_unusable(situation, good) or state.spec.found_wanting(good)):
+            if state.declaration.config_led:
+                good = good.with_contents([applied.endpoint_content()])
+            target = good.with_settings_of(applied, no_fewer=True)
+            shifts = way_back.overloads(situation, applied, target, earlier.weights)
+            return way_back.with_weights(target, earlier.weights if shifts else {})
+    return None
+
+
+def _has_failed(state: State) -> bool:
+    """One failed retreat is enough: trying each older version in turn could go on for hours."""
+    since = int(state.serving.good[0].rollout or 0) if state.serving.good else 0
+    return any(
+        block.trigger is Trigger.REJECTION
+        and block.cause is not Cause.ROLLED_BACK
+        and int(block.rollout) > since
+        for block in state.spec.blocks
+    )
+
+
+def _last_good(situation: Situation, left: Revision, key: str) -> tuple[Earlier, Json] | None:
+    """Found by its place, since the model that was there before sagekeeper had no key."""
+    places = [slot for slot, name in left.slots.items() if name == key]
+    for earlier in situation.earlier:
+        if earlier.revision is None:
+            continue
+        before = earlier.revision.slots
+        model = earlier.revision.models.get(next((before[s] for s in places if s in before), key))
+        alone = model and left.but(models={key: model})
+        if model and alone and not way_back.why_unusable(situation, alone):
+            return earlier, model
+    return None

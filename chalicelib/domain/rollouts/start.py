@@ -1,0 +1,153 @@
+"""Starts the first rollout in the queue, and plans again for one that is running."""
+
+from datetime import datetime
+
+from chalicelib.core.changes.history import Action
+from chalicelib.core.changes.plan import Plan
+from chalicelib.core.changes.rollout import GOING_BACK, Asker, Rollout, RolloutStatus, Trigger
+from chalicelib.core.resources.packages import package_of
+from chalicelib.core.resources.traffic import weights
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.resolve import Resolution
+from chalicelib.domain.desired.tracking import applied_version, following
+from chalicelib.domain.planning.planner import make_plan
+from chalicelib.domain.rollouts import good_revisions, queue, way_back
+from chalicelib.domain.rollouts.closing import close, entry_for
+from chalicelib.domain.rollouts.finish import finish
+from chalicelib.domain.rollouts.interrupts import stop_if_rejected
+from chalicelib.domain.rollouts.retreat import after_failed_verification, retreat_from
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.blocks import after_rollback
+from chalicelib.domain.state.running import Ending, Running
+from chalicelib.domain.state.state import State
+from chalicelib.gates.gate import Moment
+
+
+def advance(situation: Situation, resolution: Resolution) -> State:
+    state = situation.state.having(situation.state.rollouts.waiting_for_a_place(False))
+    situation, endpoint = situation.with_state(state), situation.seen.endpoint
+    if state.running and state.running.plan:
+        return stop_if_rejected(situation, state.running)
+    if endpoint and endpoint.moving:
+        return state
+    if state.running:
+        return _plan_again(situation, state.running)
+    # Restoring comes first, unless it cannot be done: then a rollout may be what repairs it.
+    if not state.rollouts.queue or (state.parts.pending and not state.parts.stuck):
+        return state
+    rollout = state.rollouts.queue[0]
+    if rollout.scope.going_back:
+        return _start_going_back(situation, rollout)
+    return state if situation.seen.unread else _start(situation, rollout, resolution.target)
+
+
+def _plan_again(situation: Situation, running: Running) -> State:
+    state, at = situation.state, situation.seen.at
+    if running.reverting:
+        back = after_failed_verification(situation)
+        if back is None:
+            return finish(
+                state, Ending(status=RolloutStatus.FAILED, error="No good revision can be restored."), at
+            )
+        from_there = situation.with_state(state.having(state.serving.applying(running.reverting.left)))
+        return _follow(state, running.following(make_plan(from_there, back, GOING_BACK), back), at)
+    if running.goes_back or not situation.seen.unread:
+        return _follow(
+            state, running.following(make_plan(situation, running.target, running.rollout.scope)), at
+        )
+    # One that cannot be planned for now must not keep a rollback waiting.
+    for first in state.rollouts.queue[:1]:
+        if first.scope.going_back:
+            state = state.having(state.rollouts.run(running.overtaken_by(first)))
+            return finish(state, Ending(status=RolloutStatus.SUPERSEDED), at)
+    return state
+
+
+def _start_going_back(situation: Situation, rollout: Rollout) -> State:
+    state, target, applied = situation.state, situation.state.rollouts.rollback_to, situation.state.applied
+    if situation.wait_for(rollout.passes, Moment.START):
+        return state
+    if rollout.trigger is Trigger.REJECTION:
+        retreat = retreat_from(situation, applied)
+        target = retreat.target if retreat else None
+        if retreat and applied:
+            left = rollout.but(reason="the version lost its approval")
+            state = state.having(state.spec.blocking(after_rollback(left, applied, retreat.target)))
+            if retreat.shifts:
+                rollout = rollout.but(scope=rollout.scope.but(weights=True))
+                state = way_back.undoing_weights(situation, state, applied, retreat.target)
+    elif target and applied and not rollout.scope.content:
+        # Only the weights go back, on whatever serves when its turn comes.
+        target = way_back.with_weights(applied, weights(target.config))
+    if target is None:
+        return _cancel(situation, rollout, "There was nothing left for it to do.")
+    return _begin(state, rollout, target, make_plan(situation, target, rollout.scope), situation.seen.at)
+
+
+def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> State:
+    state, seen = situation.state, situation.seen
+    if target and _carries_an_approval(state, rollout, target):
+        rollout = rollout.but(asker=Asker.SERVICE)
+    wait = situation.wait_for(rollout.passes, Moment.START)
+    if wait and wait.reason:
+        return state
+    plan = make_plan(situation, target, rollout.scope) if target else Plan()
+    if plan.not_before and plan.not_before > seen.at:
+        return state
+    if target and not queue.grants(state, target, rollout.scope):
+        why = "What it asked for was blocked, overridden or no longer approved by the time its turn came."
+        return _cancel(situation, rollout, why)
+    if block := target and queue.blocking(state, target, plan):
+        return _cancel(situation, rollout, f"It is blocked: {block}")
+    if target is None or (plan.empty and not rollout.trigger.asked_for):
+        return _cancel(situation, rollout, "There was nothing left for it to do.")
+    if wait and plan.steps:
+        return state.having(state.rollouts.waiting_for_a_place(True))
+    if seen.endpoint:
+        state = good_revisions.leaving(state, seen.endpoint)
+    if rollout.trigger is Trigger.HEAL and not rollout.attempt:
+        state = state.having(state.drift.healing(seen.at))
+    return _begin(state, rollout, target, plan, seen.at)
+
+
+def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bool:
+    """Whether an edit would take a tracked model to a version that nobody chose."""
+    if rollout.trigger is not Trigger.DECLARATION:
+        return False
+    return any(
+        (current := applied_version(state, key)) and current.arn != package_of(target.models[key])
+        for key in following(state, target)
+        if state.declaration.tracks[key].version is None
+    )
+
+
+def _cancel(situation: Situation, rollout: Rollout, why: str) -> State:
+    return close(
+        situation.state, rollout, Ending(status=RolloutStatus.CANCELLED, error=why), situation.seen.at
+    )
+
+
+def _begin(state: State, rollout: Rollout, target: Revision, plan: Plan, at: datetime) -> State:
+    rollout = rollout.but(
+        status=RolloutStatus.RUNNING,
+        started_at=at,
+        revision=target.id,
+        from_revision=state.applied.id if state.applied else None,
+        models=target.summary,
+    )
+    state = state.having(
+        state.rollouts.without(rollout), state.parts.managing(state.parts.managed | target.entries)
+    )
+    if plan.steps:
+        # The first failure's alert has said that there would be more tries.
+        command = None if rollout.attempt else f"sagekeeper status {state.name}"
+        entry = entry_for(rollout, Action.ROLLOUT_STARTED, "started", at)
+        state = state.noting(entry.but(details=queue.in_words(plan), next_command=command))
+    return _follow(state, Running(rollout=rollout, target=target).following(plan), at)
+
+
+def _follow(state: State, running: Running, at: datetime) -> State:
+    state, plan = state.having(state.rollouts.run(running)), running.executing.plan
+    if plan.refusal:
+        return finish(state, Ending(status=RolloutStatus.FAILED, error=plan.refusal.message), at)
+    return state if plan.steps else finish(state, Ending(status=RolloutStatus.SUCCEEDED), at)

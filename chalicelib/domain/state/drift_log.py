@@ -1,0 +1,41 @@
+"""The open findings, and what has been said and done about them."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Self
+
+from chalicelib.core.changes.finding import Finding
+from chalicelib.core.values import Slice, Value
+
+
+class Heal(Value):
+    at: datetime
+    findings: tuple[str, ...]
+
+
+class DriftLog(Slice):
+    findings: tuple[Finding, ...] = ()
+    quiet: tuple[str, ...] = ()
+    """Open findings that another alert has already covered."""
+    absent_since: dict[str, datetime] = {}
+    notices: tuple[str, ...] = ()
+    heals: tuple[Heal, ...] = ()
+
+    @property
+    def clean(self) -> bool:
+        return not (self.findings or self.absent_since)
+
+    def finding(
+        self, findings: Iterable[Finding], quiet: Iterable[str], absent_since: dict[str, datetime]
+    ) -> Self:
+        return self._with(findings=tuple(findings), quiet=tuple(sorted(quiet)), absent_since=absent_since)
+
+    def announced(self, notices: Iterable[str]) -> Self:
+        return self._with(notices=tuple(notices))
+
+    def heals_within_a_day(self, at: datetime) -> list[Heal]:
+        return [heal for heal in self.heals if at - heal.at < timedelta(days=1)]
+
+    def healing(self, at: datetime) -> Self:
+        heal = Heal(at=at, findings=tuple(finding.key for finding in self.findings))
+        return self._with(heals=(*self.heals_within_a_day(at), heal))

@@ -1,0 +1,54 @@
+"""The records that a change adds, on their way to items of their own."""
+
+from datetime import datetime
+from typing import Self
+
+from chalicelib.core.changes.history import Entry
+from chalicelib.core.changes.rollout import Rollout
+from chalicelib.core.values import Slice, Value
+
+
+class Receipt(Value):
+    """Lets a repeated request get the first one's answer."""
+
+    key: str
+    request: str
+    rollout: str | None
+    at: datetime
+
+
+class Journal(Value):
+    """Records that outgrow the head item: committed with it, then filed as items of their own."""
+
+    entries: tuple[Entry, ...] = ()
+    rollouts: tuple[Rollout, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+
+
+class History(Slice):
+    entry_count: int = 0
+    last_alert: int = 0
+    alerted_through: int = 0
+    fresh: Journal = Journal()
+    """Added since the state was loaded or saved."""
+    unfiled: Journal = Journal()
+
+    def noting(self, entry: Entry) -> Self:
+        number = self.entry_count + 1
+        return self._with(
+            entry_count=number,
+            last_alert=number if entry.next_command else self.last_alert,
+            fresh=self.fresh.but(entries=(*self.fresh.entries, entry.but(number=number))),
+        )
+
+    def filing(self, rollout: Rollout) -> Self:
+        return self._with(fresh=self.fresh.but(rollouts=(*self.fresh.rollouts, rollout)))
+
+    def acknowledging(self, receipt: Receipt) -> Self:
+        return self._with(fresh=self.fresh.but(receipts=(receipt,)))
+
+    def alerted(self) -> Self:
+        return self._with(alerted_through=self.last_alert)
+
+    def committed(self) -> Self:
+        return self._with(unfiled=self.fresh, fresh=Journal())

@@ -1,0 +1,76 @@
+"""An endpoint's rollouts: the one that is held, those that are queued, and the one that runs."""
+
+from typing import Self
+
+from pydantic import Field
+
+from chalicelib.core.changes.rollout import Rollout, RolloutStatus, Trigger
+from chalicelib.core.values import Slice
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.state.running import Running
+
+
+class Rollouts(Slice):
+    count: int = Field(default=0, alias="rollout_count")
+    held: Rollout | None = None
+    queue: tuple[Rollout, ...] = ()
+    in_line: bool = False
+    """Whether the first in the queue waits for a place among the automatic rollouts."""
+    rollback_to: Revision | None = None
+    """The target of a person's rollback, which is fixed when it is accepted."""
+    running: Running | None = None
+    finished: Rollout | None = None
+
+    @property
+    def next_id(self) -> str:
+        return str(self.count + 1)
+
+    @property
+    def open(self) -> list[Rollout]:
+        return [*([self.running.rollout] if self.running else []), *self.queue]
+
+    @property
+    def unfinished(self) -> list[Rollout]:
+        return [*self.open, *filter(None, [self.held])]
+
+    @property
+    def newest_queued(self) -> Rollout | None:
+        return max(self.queue, key=lambda rollout: int(rollout.id), default=None)
+
+    def queueing(self, rollout: Rollout) -> Self:
+        queue = (rollout, *self.queue) if rollout.scope.going_back else (*self.queue, rollout)
+        return self._with(queue=queue, count=max(self.count, int(rollout.id)))
+
+    def returning(self, rollout: Rollout) -> Self:
+        """A rollout that had started waits again, behind nothing but a rollback."""
+        waiting = rollout.but(status=RolloutStatus.QUEUED, started_at=None, steps=())
+        queue = sorted((waiting, *self.queue), key=lambda one: not one.scope.going_back)
+        return self._with(queue=tuple(queue), running=None)
+
+    def fixing_target(self, target: Revision) -> Self:
+        """For the rollback that has just been queued."""
+        first = self.queue[0].but(revision=target.id, models=target.summary)
+        return self._with(queue=(first, *self.queue[1:]), rollback_to=target)
+
+    def holding(self, rollout: Rollout) -> Self:
+        return self._with(held=rollout, count=max(self.count, int(rollout.id)))
+
+    def waiting_for_a_place(self, waiting: bool) -> Self:
+        return self._with(in_line=waiting)
+
+    def run(self, running: Running) -> Self:
+        return self._with(running=running)
+
+    def without(self, rollout: Rollout) -> Self:
+        queue = tuple(one for one in self.queue if one.id != rollout.id)
+        return self._with(
+            held=None if self.held and self.held.id == rollout.id else self.held,
+            queue=queue,
+            in_line=self.in_line and queue[:1] == self.queue[:1],
+            rollback_to=self.rollback_to if any(one.trigger is Trigger.ROLLBACK for one in queue) else None,
+            running=None if self.running and self.running.rollout.id == rollout.id else self.running,
+        )
+
+    def closing(self, rollout: Rollout) -> Self:
+        newest = max(filter(None, [self.finished, rollout]), key=lambda one: int(one.id))
+        return self.without(rollout)._with(finished=newest)

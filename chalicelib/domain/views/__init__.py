@@ -1,0 +1,1 @@
+"""What people, the sweep and clean-up are told about an endpoint."""

@@ -1,0 +1,99 @@
+"""A plan as people see it, without the request bodies and the environment values in them."""
+
+from typing import Any
+
+from chalicelib.core.changes.finding import Finding, Kind
+from chalicelib.core.changes.plan import Plan, Refusal
+from chalicelib.core.changes.steps import Move
+from chalicelib.core.documents.difference import Difference, differences
+from chalicelib.core.documents.path import overlap, within
+from chalicelib.core.errors import Fault
+from chalicelib.core.values import Value
+from chalicelib.domain.declaration.declaration import Declaration, Mode
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.status import status_of
+from chalicelib.gates.gate import Waiting
+
+_RULES = ("Policy", "DeploymentConfig")
+
+
+class Change(Value):
+    path: str
+    before: Any
+    after: Any
+
+
+class PlannedStep(Value):
+    action: str
+    description: str
+
+
+class Preview(Value):
+    endpoint: str
+    mode: Mode
+    revision: str | None
+    target_revision: str | None
+    desired_revision: str | None
+    waiting: Waiting | None
+    waiting_reason: str | None
+    changes: tuple[Change, ...]
+    steps: tuple[PlannedStep, ...]
+    fleet_swaps: int
+    new_fleet: dict[str, int]
+    notes: tuple[str, ...]
+    refusal: Refusal | None
+    findings: tuple[Finding, ...]
+    overwrites: tuple[str, ...] = ()
+    """The paths of the findings that the steps will put an end to."""
+    declaration_changes: bool = False
+    removes: tuple[str, ...] = ()
+    warnings: tuple[Fault, ...] = ()
+
+
+def preview(state: State, target: Revision | None, plan: Plan) -> Preview:
+    notes, status = plan.notes, status_of(state)
+    if not state.declaration.manages:
+        plan, notes = Plan(), ("The endpoint is only observed, so nothing will be changed.",)
+    elif state.running:
+        notes += (f"Rollout {state.running.rollout.id} is under way. This plan starts from what serves now.",)
+    return Preview(
+        endpoint=state.name,
+        mode=state.declaration.mode,
+        revision=status.revision,
+        target_revision=target and target.id,
+        desired_revision=state.last_look.desired,
+        waiting=state.last_look.waiting,
+        waiting_reason=status.waiting_reason,
+        changes=tuple(map(_change, plan.changes)),
+        steps=tuple(PlannedStep(action=step.action, description=str(step)) for step in plan.steps),
+        fleet_swaps=plan.swaps,
+        new_fleet=plan.new_fleet,
+        notes=notes,
+        refusal=plan.refusal,
+        findings=state.drift.findings,
+        overwrites=tuple(finding.path for finding in state.drift.findings if _overwrites(plan, finding)),
+    )
+
+
+def with_edits(outlook: Preview, old: Declaration | None, new: Declaration) -> Preview:
+    """Adds the edits that no step carries out. A hold that is taken away deploys nothing, and matters."""
+    if old is None:
+        return outlook.but(declaration_changes=True)
+    edits = differences({"Policy": {}} | new.document, {"Policy": {}} | old.document)
+    unseen = [
+        edit for edit in edits if not outlook.changes or any(within(edit.path, block) for block in _RULES)
+    ]
+    return outlook.but(declaration_changes=old != new, changes=(*outlook.changes, *map(_change, unseen)))
+
+
+def _change(difference: Difference) -> Change:
+    return Change(path=difference.path, before=difference.actual, after=difference.expected)
+
+
+def _overwrites(plan: Plan, finding: Finding) -> bool:
+    if finding.kind is Kind.CHANGED or finding.kind is Kind.REJECTED_VERSION:
+        return any(overlap(finding.path, change.path) for change in plan.changes)
+    # A new config leaves behind whatever was stale or missing about the old one.
+    replaced = any(isinstance(step, Move) for step in plan.steps)
+    return replaced and (finding.kind.missing or finding.kind in (Kind.STALE_CONFIG, Kind.STALE_MODEL))

@@ -1,0 +1,1 @@
+"""Application Auto Scaling: scalable targets with their policies, alarms and scheduled actions."""

@@ -1,0 +1,1 @@
+"""Monitoring schedules, and the job definitions that they run."""

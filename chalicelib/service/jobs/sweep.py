@@ -1,0 +1,162 @@
+"""Finds what events did not report, from list calls alone, and asks for a look at each endpoint concerned."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from pydantic import Field
+
+from chalicelib.aws import registry, sagemaker
+from chalicelib.aws.errors import AwsError
+from chalicelib.aws.queues import Lane
+from chalicelib.aws.sagemaker import CONFIGS, ENDPOINTS, INFERENCE_COMPONENTS, MODELS
+from chalicelib.core.resources.fingerprint import (
+    ABSENT,
+    APPROVED,
+    list_fingerprint,
+    time_fingerprint,
+)
+from chalicelib.core.resources.kinds import ResourceKey, resource_key
+from chalicelib.core.resources.packages import group_fingerprint
+from chalicelib.domain.review.fingerprints import GATES, shared_fingerprint
+from chalicelib.domain.views.summary import Summary
+from chalicelib.gates.facts import GateFacts
+from chalicelib.gates.place import next_in_line
+from chalicelib.gates.soak import soak_fingerprint
+from chalicelib.parts.drivers import DRIVERS
+from chalicelib.platform import log
+from chalicelib.service.context import Service
+from chalicelib.service.health import sweep_finished
+from chalicelib.service.jobs.resumable import Resumable
+from chalicelib.service.messages import Deliver, Job
+
+_LOOKS_A_SWEEP = 250
+"""No more than one worker does in five minutes, so that the next sweep never queues behind this one's."""
+
+_LISTED = {one.kind: one for one in (ENDPOINTS, CONFIGS, MODELS)}
+_DRIVER_OF = {listing: driver for driver in DRIVERS for listing in driver.listings}
+
+
+class Sweep(Resumable):
+    kinds: list[str] = []
+    """They take turns by the page. Each has its own rate limit, so one's pause is another's turn."""
+    tokens: dict[str, str] = {}
+    groups: list[str] = []
+    fingerprints: dict[str, str] = Field(default={}, alias="marks")
+    members: dict[str, list[str]] = {}
+    """The fingerprints of the parts under each key, which together make its fingerprint."""
+    endpoints: list[str] = []
+    failed: list[str] = []
+    """The prefixes of the fingerprints that could not be listed."""
+    _summaries: list[Summary] | None = None
+    """Not stored with the rest, so a sweep that goes on by cursor reads them again."""
+
+    @classmethod
+    def begin(cls, service: Service, job: Job) -> Self:
+        summaries = list(service.states.summaries())
+        # Policies come ten to a page, so they are listed only where some are declared.
+        watched = {ResourceKey(key).kind for summary in summaries for key in summary.fingerprints}
+        kinds = [*_LISTED, *(kind for kind in ("components", *_DRIVER_OF) if kind in watched)]
+        sweep = cls(kinds=kinds, groups=sorted({group for summary in summaries for group in summary.groups}))
+        sweep._summaries = summaries
+        return sweep
+
+    def proceed(self, service: Service) -> bool:
+        if self.kinds:
+            kind = self.kinds.pop(0)
+            with self._may_fail(f"{kind}/"):
+                if token := self._list_page(service, kind, self.tokens.pop(kind, None)):
+                    self.tokens[kind] = token
+                    self.kinds.append(kind)
+        elif self.groups:
+            group = self.groups.pop(0)
+            with self._may_fail(resource_key("group", group), "package/"):
+                self._list_group(service, group)
+        else:
+            self._compare(service)
+            return False
+        return True
+
+    @contextmanager
+    def _may_fail(self, *prefixes: str) -> Iterator[None]:
+        try:
+            yield
+        except AwsError as error:
+            log.warning("The sweep could not list everything", error=str(error))
+            self.failed += prefixes
+
+    def _list_page(self, service: Service, kind: str, token: str | None) -> str | None:
+        client = service.aws.sagemaker
+        if of := _LISTED.get(kind):
+            items, token = sagemaker.page(client, of, token)
+            for item in items:
+                name, status = of.of_summary(item, "Name"), item.get(f"{of.noun}Status", "")
+                times = [item[field] for field in ("CreationTime", "LastModifiedTime") if field in item]
+                self.fingerprints[resource_key(kind, name)] = time_fingerprint(*times, status=status)
+                self.endpoints += [name] if of is ENDPOINTS else []
+            return token
+        members, token = (
+            _DRIVER_OF[kind].list_page(service.aws, kind, token)
+            if kind in _DRIVER_OF
+            else sagemaker.member_page(client, INFERENCE_COMPONENTS, token)
+        )
+        for owner, fingerprint in members:
+            self.members.setdefault(resource_key(kind, owner), []).append(fingerprint)
+        return token
+
+    def _list_group(self, service: Service, group: str) -> None:
+        versions = registry.approved_versions(service.aws.sagemaker, group)
+        self.fingerprints[resource_key("group", group)] = group_fingerprint(versions)
+        self.fingerprints |= {resource_key("package", version.arn): APPROVED for version in versions}
+
+    def _compare(self, service: Service) -> None:
+        self.fingerprints |= {
+            key: list_fingerprint(fingerprints) for key, fingerprints in self.members.items()
+        }
+        known = service.states.summaries() if self._summaries is None else self._summaries
+        summaries = {summary.status.endpoint.lower(): summary for summary in known}
+        facts = GateFacts(granted=service.settings.allow_rollouts, shared=service.shared.load())
+        self.fingerprints[GATES] = shared_fingerprint(facts, service.now())
+        keys = {ResourceKey(key) for summary in summaries.values() for key in summary.fingerprints}
+        followed = {key.name for key in keys if key.kind == "upstream"}
+        self.fingerprints |= {
+            resource_key("upstream", n): soak_fingerprint(summaries[n].soaks)
+            for n in followed & summaries.keys()
+        }
+        self._ask_for_looks(service, summaries)
+        # A crash may have left a place taken, or a free one with nobody called to it.
+        idle = [
+            name
+            for name in facts.shared.running
+            if not (name.lower() in summaries and summaries[name.lower()].automatic)
+        ]
+        service.hint(
+            *idle, *next_in_line(facts.shared, service.settings.max_automatic_rollouts), lane=Lane.URGENT
+        )
+        oldest_alert = next(iter(service.outbox.waiting(1)), None)
+        if oldest_alert:
+            service.send(Deliver())
+        sweep_finished(service, list(summaries.values()), oldest_alert)
+
+    def _ask_for_looks(self, service: Service, summaries: dict[str, Summary]) -> None:
+        """What a failed listing left out has not changed for all we know, so it only takes its turn."""
+        now, failed = service.now(), tuple(self.failed)
+        changed, due = [], []
+        for summary in summaries.values():
+            differing = [
+                key
+                for key, fingerprint in summary.fingerprints.items()
+                if self.fingerprints.get(key, ABSENT) != fingerprint
+            ]
+            if any(not key.startswith(failed) for key in differing):
+                changed.append(summary.status)
+            elif differing or summary.look_by is None or (summary.listed and summary.look_by <= now):
+                due.append(summary.status)
+        # Unfinished rollouts come first, and then whatever has gone longest without a look.
+        due.sort(key=lambda s: (not (s.rollout and not s.rollout.finished_at), s.checked_at or now))
+        new = [name for name in self.endpoints if name.lower() not in summaries]
+        half = _LOOKS_A_SWEEP // 2
+        rest = [*(s.endpoint for s in changed if not s.declared), *(s.endpoint for s in due[:half]), *new]
+        rest += [status.endpoint for status in due[half:]]
+        service.hint(*(status.endpoint for status in changed if status.declared), lane=Lane.URGENT)
+        service.hint(*rest[:_LOOKS_A_SWEEP], lane=Lane.BACKGROUND)

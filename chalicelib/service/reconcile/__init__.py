@@ -1,0 +1,1 @@
+"""The worker's pass over one endpoint."""

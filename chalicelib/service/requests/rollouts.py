@@ -1,0 +1,150 @@
+"""Takes requests from people: each reads AWS, decides, commits once, and asks the worker to look."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from chalicelib.core.changes.rollout import Rollout, Trigger
+from chalicelib.core.errors import Conflict
+from chalicelib.core.values import Value
+from chalicelib.domain.requests import roll_back as rolling_back
+from chalicelib.domain.requests import roll_out as rolling_out
+from chalicelib.domain.requests.choices import RolloutRequest, packages_in
+from chalicelib.domain.requests.roll_back import WayBack
+from chalicelib.domain.requests.roll_out import Accepted, check_managed
+from chalicelib.domain.review.record import record_facts
+from chalicelib.domain.review.review import review
+from chalicelib.domain.situation import Earlier, Situation
+from chalicelib.domain.state.history import Receipt
+from chalicelib.domain.state.state import State
+from chalicelib.domain.views.preview import Preview, preview
+from chalicelib.domain.views.status import status_of
+from chalicelib.gates.facts import GateFacts
+from chalicelib.service.context import Service
+from chalicelib.service.requests.commit import commit, known, situation_for
+
+
+class Options(Value):
+    """What comes with a rollout, a rollback or a resume."""
+
+    actor: str
+    reason: str | None = None
+    expected_revision: str | None = None
+    expected_target: str | None = None
+    dry_run: bool = False
+    key: str | None = None
+    request: str
+    """A hash of the request, to tell a repetition under the same key from a misuse of it."""
+
+
+class Answer(Value):
+    state: State
+    rollout: Rollout | None = None
+    preview: Preview | None = None
+
+
+def roll_out(service: Service, name: str, request: RolloutRequest, options: Options) -> Answer:
+    def decide(state: State) -> tuple[Situation, Accepted]:
+        situation = _reviewed(service, state, options, packages_in(request, state))
+        return situation, rolling_out.roll_out(situation, request, options.actor, options.reason)
+
+    return _request(service, name, options, decide)
+
+
+def roll_back(service: Service, name: str, way: WayBack, options: Options) -> Answer:
+    def decide(state: State) -> tuple[Situation, Accepted]:
+        situation = _reviewed(service, state, options, (), service.states.good_revisions(state), partial=True)
+        return situation, rolling_back.roll_back(situation, way, options.actor, options.reason)
+
+    def repeats(state: State) -> Rollout | None:
+        """Asking again while a rollback is on its way must not go one revision further back."""
+        rollbacks = [rollout for rollout in state.rollouts.open if rollout.trigger is Trigger.ROLLBACK]
+        # One that undoes only the weights does not answer a request for more.
+        same = [
+            one
+            for one in rollbacks
+            if one.scope.content or way.weights_only or not _has_models_to_restore(state)
+        ]
+        return same[-1] if same and way.revision is None and not options.dry_run else None
+
+    return _request(service, name, options, decide, repeats)
+
+
+def resume(service: Service, name: str, options: Options) -> Answer:
+    def decide(state: State) -> tuple[Situation, Accepted]:
+        situation = _reviewed(service, state, options)
+        return situation, rolling_out.resume(situation, options.actor, options.reason)
+
+    return _request(service, name, options, decide)
+
+
+def _request(
+    service: Service,
+    name: str,
+    options: Options,
+    decide: Callable[[State], tuple[Situation, Accepted]],
+    repeats: Callable[[State], Rollout | None] = lambda _: None,
+) -> Answer:
+    journals, answers = service.states.journals, []
+
+    def edit(old: State) -> State:
+        if (
+            options.key
+            and not options.dry_run
+            and (receipt := journals.receipt(known(old), options.key, service.now()))
+        ):
+            if receipt.request != options.request:
+                raise Conflict("key_reused", "That Idempotency-Key was used for a different request.")
+            number = int(receipt.rollout or 0)
+            answers.append(
+                Answer(state=old, rollout=next(iter(journals.rollouts(old, number, number)), None))
+            )
+            return old
+        check_managed(known(old), GateFacts(granted=service.settings.allow_rollouts), service.now())
+        state, rollout = old, repeats(old)
+        if rollout:
+            _check_target(name, options, rollout.revision)
+        else:
+            situation, accepted = decide(old)
+            _check_target(name, options, accepted.target.id if accepted.target else None)
+            state = review(situation.with_state(accepted.state)).state
+            rollout = state.rollouts.newest_queued
+            if options.dry_run:
+                answers.append(Answer(state=old, preview=preview(state, accepted.target, accepted.plan)))
+                return old
+        if options.key:
+            receipt = Receipt(
+                key=options.key, request=options.request, rollout=rollout and rollout.id, at=service.now()
+            )
+            state = state.having(state.history.acknowledging(receipt))
+        answers.append(Answer(state=state, rollout=rollout))
+        return state
+
+    service.states.change(name, edit) if options.dry_run else commit(service, name, edit)
+    return answers[-1]
+
+
+def _has_models_to_restore(state: State) -> bool:
+    return len(state.serving.combinations) > 1
+
+
+def _check_target(name: str, options: Options, target: str | None) -> None:
+    if options.expected_target not in (None, target):
+        message = f"{name} would now go to revision {target or 'none'}, not {options.expected_target}."
+        raise Conflict("unexpected_target", f"{message} Nothing was changed; look at the plan again.")
+
+
+def _reviewed(
+    service: Service,
+    state: State,
+    options: Options,
+    packages: Iterable[str] = (),
+    earlier: Sequence[Earlier] = (),
+    *,
+    partial: bool = False,
+) -> Situation:
+    situation = situation_for(service, state, packages, earlier, partial=partial)
+    state = record_facts(situation)
+    serving = status_of(state).revision
+    if options.expected_revision not in (None, serving):
+        message = f"{state.name} is at revision {serving or 'none'}, not {options.expected_revision}."
+        raise Conflict("unexpected_revision", message)
+    return situation.with_state(state)

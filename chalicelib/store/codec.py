@@ -1,0 +1,122 @@
+"""Turns a state into the flat fields of the table's format, and back."""
+
+from copy import deepcopy
+from itertools import pairwise
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from chalicelib.core.changes.outcome import Blame
+from chalicelib.core.changes.rollout import SERVICE, Asker
+from chalicelib.core.changes.steps import STEPS
+from chalicelib.core.values import Address, Json
+from chalicelib.domain.state.running import Executing, NeedsPlan, Running, Unwinding
+from chalicelib.domain.state.state import SLICES, State
+from chalicelib.parts import PARTS
+
+_STEP_TYPES = {
+    step.model_fields["action"].default: step for step in (*STEPS, *(s for part in PARTS for s in part.steps))
+}
+
+DOCUMENTS = (
+    *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "cancelled"),
+    *("record", "incoming", "components", "applied", "good", "verified", "described"),
+    *("rollback_to", "target", "unverified", "plan"),
+    *(field for part in PARTS for field in part.memory.large),
+)
+"""These fields are large or rarely change, so each is stored once under a hash of its content."""
+
+
+def flatten(state: State) -> dict[str, Any]:
+    """The values are not yet JSON, so that they can be compared cheaply."""
+    fields: dict[str, Any] = {"name": state.name, "version": state.version}
+    for piece in (*(getattr(state, name) for name in SLICES.values()), *map(state.parts.memory_of, PARTS)):
+        fields |= {
+            info.alias or name: getattr(piece, name) for name, info in type(piece).model_fields.items()
+        }
+    del fields["memories"]
+    fields["managed"] = sorted(map(str, state.parts.managed))
+    running = _flat_running(fields.pop("running"))
+    return fields | running
+
+
+def as_json(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, dict):
+        return {key: as_json(item) for key, item in value.items()}
+    return [as_json(item) for item in value] if isinstance(value, list | tuple) else to_jsonable_python(value)
+
+
+def unflatten(fields: Json, stored: dict[str, Address]) -> State:
+    fields = dict(fields)
+    if "cut_short" not in fields:
+        fields = _from_the_first_release(fields)
+        # These no longer hold what is at their addresses.
+        stored = {field: address for field, address in stored.items() if field not in ("blocks", "good")}
+    fields["managed"] = [entry.split(" ", 1) for entry in fields.get("managed", ())]
+    fields["memories"] = {part.stored_as: part.memory.model_validate(fields) for part in PARTS}
+    fields["running"] = _running(fields) if fields.get("active") else None
+    slices = {name: kind.model_validate(fields) for kind, name in SLICES.items()}
+    return State.model_validate(
+        {"name": fields["name"], "version": fields["version"], "stored": stored, **slices}
+    )
+
+
+_NO_RUN: Json = {
+    name: info.default
+    for kind in (Running, Executing)
+    for name, info in kind.model_fields.items()
+    if not info.is_required() and name != "phase"
+} | {"ending": None}
+_OF_THE_RUN = ("sent", "reached", "arrived_as", "skipped", "replans", "taken", "must_detach")
+
+
+def _flat_running(running: Running | None) -> dict[str, Any]:
+    if running is None:
+        return {"active": None, "target": None, "unverified": None, "plan": None, "run": _NO_RUN}
+    run = _NO_RUN | {name: getattr(running, name) for name in _OF_THE_RUN}
+    run |= {name: value for name, value in running.phase if name != "plan"}
+    return {
+        "active": running.rollout,
+        "target": running.target,
+        "unverified": running.reverting.left if running.reverting else None,
+        "plan": running.plan,
+        "run": run | {"reverting": running.reverting.why if running.reverting else None},
+    }
+
+
+def _running(fields: Json) -> Running:
+    run = fields["run"]
+    phase: NeedsPlan | Executing = NeedsPlan()
+    if plan := fields.get("plan"):
+        steps = [_STEP_TYPES[step["action"]].model_validate(step) for step in plan["steps"]]
+        kind = Unwinding if run.get("ending") else Executing
+        phase = kind.model_validate(run | {"plan": plan | {"steps": steps}})
+    reverting = fields.get("unverified") and {"left": fields["unverified"], "why": run["reverting"]}
+    parts = {"rollout": fields["active"], "target": fields["target"], "reverting": reverting}
+    return Running.model_validate(run | parts | {"phase": phase})
+
+
+def _from_the_first_release(fields: Json) -> Json:
+    """Works out the fields that have been added since. The first save stores them."""
+    fields = deepcopy(fields)
+    for origin in filter(None, [*map(fields.get, ("active", "held", "cause")), *fields["queue"]]):
+        origin["asker"] = Asker.SERVICE if origin["actor"] == SERVICE else Asker.PERSON
+    for block in fields.get("blocks", ()):
+        block["blame"] = Blame.MODEL if block["doubts"] else Blame.of(block["reason"])
+    if ending := fields["run"].get("ending"):
+        ending["blame"] = (
+            Blame.MODEL if ending["unhealthy"] else Blame.QUOTA if ending["quota"] else Blame.UNKNOWN
+        )
+    # What was soaking then goes on soaking.
+    fields["verified"] = list(fields["soaks"])
+    # An adopted endpoint was listed twice in one moment, and the older of the two was never stored.
+    good = fields.get("good", [])
+    twins = [
+        older
+        for newer, older in pairwise(good)
+        if older["rollout"] is None and (older["since"], older["uses"]) == (newer["since"], newer["uses"])
+    ]
+    return fields | {"good": [one for one in good if one not in twins]}
