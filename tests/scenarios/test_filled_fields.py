@@ -170,3 +170,17 @@ def test_the_last_strategy_outlives_a_rollback_whose_own_was_filled_in(world):
     world.settle()
     sent = world.calls("UpdateEndpoint")[-1].params["DeploymentConfig"]
     assert sent["RollingUpdatePolicy"]["WaitIntervalInSeconds"] == 30
+
+
+def test_what_a_first_declaration_leaves_out_is_carried_until_it_is_declared_and_taken_away(world):
+    def timeout():
+        return world.config()["ProductionVariants"][0].get("ModelDataDownloadTimeoutInSeconds")
+
+    world.build(variants=[variant("a", "churn-old", ModelDataDownloadTimeoutInSeconds=3600)])
+    world.declare(declaration(model("old")))
+    for label in ("v1", "v2"):
+        world.deploy(declaration(model(label)))
+    assert (timeout(), settled(world)) == (3600, True)
+    world.declare(declaration(model("v2"), [variant(ModelDataDownloadTimeoutInSeconds=3600)]))
+    world.deploy(declaration(model("v2")))
+    assert timeout() is None

@@ -165,6 +165,8 @@ def test_a_confirmed_plan_is_refused_once_its_target_has_changed(deployed):
                 "DescribeAlarms",
                 "ListModelPackages",
                 "DescribeModelPackage",
+                "DescribeModel",
+                "DescribeEndpointConfig",
                 "DescribeScalableTargets",
             )
         ),
@@ -192,3 +194,60 @@ def test_it_passes_over_a_revision_that_cannot_be_rebuilt(world):
     world.post("rollback")
     world.advance(ROLLOUT)
     assert world.serves() == "first"
+
+
+class TestWhatItMustNotUndo:
+    def test_the_weights_stay_back_when_the_swap_fails_and_asking_again_finishes_it(self, world):
+        world.deploy(two_variants(90, 10, OnDrift="heal"))
+        replace_b(world)
+        shift(world, a=0, b=100)
+        world.fault({"update_outcome": "silent_rollback"})
+        world.post("rollback")
+        world.advance(2 * ROLLOUT)
+        assert (world.serves("b"), world.live("CurrentWeight")) == ("new", {"a": 90, "b": 10})
+        world.post("rollback")
+        world.advance(ROLLOUT)
+        assert (world.serves("b"), world.live("CurrentWeight")) == ("other", {"a": 90, "b": 10})
+
+    @pytest.mark.parametrize("body", [{}, {"weights_only": True}])
+    def test_a_rejected_version_that_was_drained_gets_no_traffic_back(self, world, body):
+        world.deploy(two_variants(90, 10))
+        world.set_approval(1, "Rejected")
+        shift(world, a=0, b=100)
+        assert "no longer approved" in world.post("rollback", 409, **body)["error"]["message"]
+
+    def test_a_model_that_never_had_traffic_gets_none_from_a_rejection(self, world):
+        world.deploy(two_variants(10, 90, OnRejection="rollback"))
+        world.release("v2")
+        shift(world, a=100, b=0)
+        replace_b(world)
+        world.set_approval(2, "Rejected")
+        world.until(lambda: world.live("CurrentWeight")["b"], 20)
+        assert (world.serves("a"), world.serves("b")) == ("v1", "other")
+
+    def test_a_variant_that_was_added_since_does_not_lift_the_limit_on_traffic(self, world):
+        world.deploy(two_variants(10, 90, OnRejection="rollback"))
+        world.release("v2")
+        three = two_variants(100, 0, OnRejection="rollback")
+        three["EndpointConfig"]["ProductionVariants"].append(variant("c", "other", weight=0))
+        world.deploy(three)
+        world.set_approval(2, "Rejected")
+        world.advance(ROLLOUT + 2 * MINUTE)
+        assert (world.serves(), world.live("CurrentWeight")) == ("v1", {"a": 10, "b": 90, "c": 0})
+
+    def test_a_renamed_variant_comes_back_as_large_as_it_was(self, deployed):
+        deployed.autoscale(8, 10)
+        deployed.advance(ROLLOUT)
+        deployed.deploy(declaration(variants=[variant("z", count=8)]), "?allow_removal=true")
+        deployed.post("rollback")
+        deployed.advance(ROLLOUT)
+        assert deployed.live("CurrentInstanceCount") == {"a": 8}
+
+    def test_a_named_revision_brings_its_weights_over_those_set_by_hand(self, world):
+        world.deploy(two_variants(1, 1))
+        world.set_weights(a=1, b=0)
+        world.advance(3 * MINUTE)
+        replace_b(world)
+        world.post("rollback", revision=world.listed("revisions")[-1]["id"])
+        world.advance(ROLLOUT)
+        assert (world.live("CurrentWeight"), world.kinds()) == ({"a": 1, "b": 1}, [])

@@ -67,7 +67,7 @@ class Scope(Value):
     verify: bool = False
     """Verify what serves, even if nothing is loaded."""
     models: dict[str, str] = {}
-    """The content mark of each model that a person asked for, without which it has not succeeded."""
+    """The content id of each model that a person asked for, without which it has not succeeded."""
 
     def __or__(self, other: "Scope") -> "Scope":
         return Scope(**{field: getattr(self, field) | getattr(other, field) for field in Scope.model_fields})

@@ -105,7 +105,7 @@ class UpdateEndpoint(Move):
     action: Literal["update_endpoint"] = "update_endpoint"
     from_config: str
     carried_from: str | None
-    """A mark of the live weights and counts that went into the new config. If they move, it is out of date."""
+    """A fingerprint of the live weights and counts that went into the new config. If they move, it is out of date."""
     retain: bool = False
     strategy: Json | None = None
     displaces: Json | None = None

@@ -21,8 +21,8 @@ def member_fingerprint(name: str, status: str, modified: datetime) -> str:
     return f"{name} {time_fingerprint(modified, status=status)}"
 
 
-def list_fingerprint(marks: Iterable[str]) -> str:
-    ordered = sorted(marks)
+def list_fingerprint(fingerprints: Iterable[str]) -> str:
+    ordered = sorted(fingerprints)
     return digest(ordered) if ordered else ABSENT
 
 

@@ -94,7 +94,7 @@ class Revision(Value):
     @property
     def model_ids(self) -> set[str]:
         """Every way in which a block can name one of these models."""
-        return {mark for model in self.models.values() for mark in (content_id(model), origin_id(model))}
+        return {one for model in self.models.values() for one in (content_id(model), origin_id(model))}
 
     @property
     def summary(self) -> dict[str, str]:

@@ -177,7 +177,7 @@ def _stand_in(key: str, model: Json, blocks: list[Block], state: State) -> Json:
     applied = state.applied
     if applied is None or key not in applied.models:
         return model
-    blamed = {mark for block in blocks if block.config in (None, applied.config_id) for mark in block.models}
+    blamed = {one for block in blocks if block.config in (None, applied.config_id) for one in block.models}
     if content_id(model) in blamed:
         return applied.models[key]
     if origin_id(model) not in blamed:

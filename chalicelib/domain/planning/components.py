@@ -14,7 +14,7 @@ from chalicelib.domain.drift import models
 from chalicelib.domain.drift.components import copy_changes, path_of
 from chalicelib.domain.planning import recreate
 from chalicelib.domain.planning.replace import changes, with_models
-from chalicelib.domain.planning.strategy import hurried
+from chalicelib.domain.planning.strategy import without_waits
 from chalicelib.domain.situation import Situation
 
 
@@ -81,7 +81,7 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
         )
         declared = situation.state.declaration.component_strategy(name)
         # One that is not declared is sent as it is, or it would be lost.
-        strategy = hurried(declared) if declared and scope.going_back else declared or live.strategy
+        strategy = without_waits(declared) if declared and scope.going_back else declared or live.strategy
         # A count of zero is set afterwards: an update with no copies would prove nothing about the model.
         steps.append(
             PutComponent(

@@ -28,7 +28,7 @@ def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope)
     if not own:
         return Choice()
     if scope.going_back:
-        quick = hurried(own)
+        quick = without_waits(own)
         quick = None if quick is None or _objection(quick, endpoint.weights.keys(), new.config) else quick
         return Choice(
             strategy=quick, displaces=own, notes=("A rollback does not wait for the deployment strategy.",)
@@ -59,7 +59,7 @@ def warnings(situation: Situation) -> tuple[str, ...]:
     return (f"AWS would refuse the DeploymentConfig at the next update: {objection}.",) if objection else ()
 
 
-def hurried(strategy: Json) -> Json | None:
+def without_waits(strategy: Json) -> Json | None:
     """No waits, and no alarms, since the bad model may be firing them. Rolling stays: it may be all that fits."""
     rolling = strategy.get("RollingUpdatePolicy")
     return rolling and {"RollingUpdatePolicy": rolling | {"WaitIntervalInSeconds": 0}}

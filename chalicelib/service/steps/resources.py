@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError
 from chalicelib.aws.sagemaker import CONFIGS, MODELS
-from chalicelib.core.changes.outcome import SETTLE, Done, Outcome
+from chalicelib.core.changes.outcome import SETTLE, Done, Outcome, Replan
 from chalicelib.core.changes.steps import CreateConfig, CreateModel, DeleteCopy, Retag
 from chalicelib.core.documents.normal_form import config_request, model_request
 from chalicelib.core.resources.kinds import ResourceType
@@ -20,15 +20,13 @@ def _(step: CreateModel, progress: Progress) -> Outcome:
     needed_next = not any(
         isinstance(later, CreateModel) for later in phase.plan.steps[phase.cursor + 1 :][:1]
     )
-    outcome = sagemaker.create(progress.aws.sagemaker, MODELS, step.name, model_request(step.body), step.tags)
+    outcome = _create(progress, MODELS, step, model_request(step.body))
     return outcome or Done(SETTLE if needed_next else 0)
 
 
 @perform.register
 def _(step: CreateConfig, progress: Progress) -> Outcome:
-    outcome = sagemaker.create(
-        progress.aws.sagemaker, CONFIGS, step.name, config_request(step.body), step.tags
-    )
+    outcome = _create(progress, CONFIGS, step, config_request(step.body))
     return outcome or Done(SETTLE)
 
 
@@ -65,3 +63,15 @@ def described(
         found = sagemaker.resource(progress.aws.sagemaker, kind, name)
         return found.body if found and not (before and found.created > before) else None
     return None
+
+
+def _create(
+    progress: Progress, of: ResourceType, step: CreateModel | CreateConfig, request: Json
+) -> Outcome | None:
+    try:
+        return sagemaker.create(progress.aws.sagemaker, of, step.name, request, step.tags)
+    except AwsError as error:
+        # What a rollback finds under the name cannot be used unread, but another name will do as well.
+        if progress.running.goes_back and error.operation == f"Describe{of.noun}" and not step.put_back:
+            return Replan(str(error), taken=(step.name,))
+        raise
