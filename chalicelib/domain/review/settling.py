@@ -32,6 +32,8 @@ def take_as_applied(situation: Situation, target: Revision | None) -> State:
 def _also_serves(situation: Situation, target: Revision) -> bool:
     """Whether the applied revision describes what serves as well as the target does."""
     applied = situation.state.applied
-    return applied is not None and not (
-        situation.strayed(applied) or unequal_shares(weights(applied.config), weights(target.config))
-    )
+    if applied is None or situation.strayed(applied):
+        return False
+    # One that has only just been found has its config's weights, which need not be the live ones.
+    just_found = any(good.since == situation.seen.at for good in situation.state.serving.good[:1])
+    return just_found or not unequal_shares(weights(applied.config), weights(target.config))
