@@ -43,6 +43,8 @@ class Candidate(Value):
     needs_promotion: bool = False
     released: bool = False
     """A person has promoted it, or the endpoint is only observed."""
+    trusted: bool = False
+    """The same, and it was known then that it had failed elsewhere."""
 
     @property
     def name(self) -> str:

@@ -12,7 +12,7 @@ _KEPT = 200
 def wait(candidate: Candidate, facts: GateFacts, at: datetime) -> Wait | None:
     suspect = facts.shared.suspects.get(candidate.version.arn.lower())
     # Where it failed, it is blocked instead.
-    if candidate.released or suspect is None or suspect.endpoint == facts.endpoint:
+    if candidate.trusted or suspect is None or suspect.endpoint == facts.endpoint:
         return None
     message = f"{candidate.name} failed on {suspect.endpoint}, in its rollout {suspect.rollout}"
     return Wait(reason=Waiting.HELD, message=message)

@@ -20,7 +20,7 @@ _STEP_TYPES = {
 }
 
 DOCUMENTS = (
-    *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "cancelled"),
+    *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "trusted", "cancelled"),
     *("record", "incoming", "components", "applied", "good", "verified", "described"),
     *("rollback_to", "target", "unverified", "plan"),
     *(field for part in PARTS for field in part.memory.large),
@@ -70,7 +70,16 @@ _NO_RUN: Json = {
     for name, info in kind.model_fields.items()
     if not info.is_required() and name != "phase"
 } | {"ending": None}
-_OF_THE_RUN = ("sent", "reached", "arrived_as", "skipped", "replans", "taken", "must_detach")
+_OF_THE_RUN = (
+    "sent",
+    "reached",
+    "arrived_as",
+    "skipped",
+    "alarms_with_data",
+    "replans",
+    "taken",
+    "must_detach",
+)
 
 
 def _flat_running(running: Running | None) -> dict[str, Any]:
@@ -110,6 +119,7 @@ def _from_the_first_release(fields: Json) -> Json:
         ending["blame"] = (
             Blame.MODEL if ending["unhealthy"] else Blame.QUOTA if ending["quota"] else Blame.UNKNOWN
         )
+    fields["trusted"] = fields.get("promoted", [])
     # What was soaking then goes on soaking.
     fields["verified"] = list(fields["soaks"])
     # An adopted endpoint was listed twice in one moment, and the older of the two was never stored.

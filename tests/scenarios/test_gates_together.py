@@ -202,7 +202,7 @@ class TestWhoIsToBlame:
         world.fault({"operation": "InvokeEndpoint", "effect": effect, "times": 4})
         world.register("v2")
         world.settle()
-        assert world.serves() == ("v1" if effect == "deny" else "v2")
+        assert world.serves() == "v2"
         assert world.status("other")["waiting"] == "frozen"
         assert newest(world, "other")["status"] != "held"
 
@@ -235,3 +235,80 @@ def test_a_users_text_is_never_taken_for_one_of_our_words(world):
     assert (len(world.alerts("Drift found")), world.alerts("<!channel>")) == (1, [])
     plan = world.plan(declaration(blocks={"AutoScaling": [scaling], "Tags": {"Environment": "prod"}}))
     assert {"path": "Tags.Environment", "before": None, "after": "prod"} in plan["changes"]
+
+
+class TestComponentsThatShareAModel:
+    def both(self, world):
+        return [world.component_serves(name) for name in ("chat", "embed")]
+
+    def deploy(self, world, **policy):
+        world.deploy(hosting({"chat": component(), "embed": component()}, **policy))
+        world.forget_the_past()
+
+    def test_a_rejection_half_way_is_rolled_back_through_a_freeze(self, world):
+        self.deploy(world, OnRejection="rollback")
+        world.register("v2")
+        world.until_called("UpdateInferenceComponent")
+        freeze(world)
+        world.set_approval(2, "Rejected")
+        world.advance(3 * ROLLOUT)
+        assert self.both(world) == ["v1", "v1"]
+
+    def test_one_that_arrived_goes_back_if_its_sibling_fails_before_it_is_verified(self, world):
+        self.deploy(world, Verify=INVOKE)
+        world.fault({"component_outcome": "failed", "skip": 1})
+        world.register("v2")
+        world.until_called("UpdateInferenceComponent")
+        freeze(world)
+        world.advance(4 * ROLLOUT)
+        assert (self.both(world), newest(world)["status"]) == (["v1", "v1"], "rolled_back")
+
+
+def test_a_bake_whose_alarm_has_no_data_has_not_passed_until_one_has(world):
+    world.create_alarm("errors")
+    world.set_alarm("errors", "OK")
+    watch = {"Alarms": ["errors"], "BakeSeconds": 60}
+    TestASoak().stage(world, declaration(Verify=watch))
+    world.set_alarm("errors", "INSUFFICIENT_DATA")
+    world.release("v2")
+    world.advance(2 * ROLLOUT)
+    assert (world.serves(), len(world.alerts("had no data"))) == ("v1", 1)
+    assert "has not been verified" in world.status("staging")["waiting_reason"]
+    world.set_alarm("errors", "OK")
+    world.advance(3 * ROLLOUT)
+    assert world.serves() == "v2"
+
+
+def test_verification_that_is_declared_during_an_update_is_made_after_it(deployed):
+    deployed.register("v2")
+    deployed.until_called("UpdateEndpoint")
+    deployed.declare(declaration(Verify=INVOKE))
+    deployed.advance(ROLLOUT)
+    assert len(deployed.calls("InvokeEndpoint")) == 1
+
+
+class TestALackOfCapacity:
+    def test_a_rollback_keeps_trying_for_hours(self, deployed):
+        deployed.release("v2")
+        deployed.fault({"update_outcome": "no_capacity", "times": 4})
+        deployed.post("rollback")
+        deployed.advance(150 * MINUTE)
+        assert (deployed.serves(), len(deployed.alerts("lack of capacity"))) == ("v1", 1)
+
+    def test_the_next_try_can_be_cancelled(self, deployed):
+        deployed.fault({"update_outcome": "no_capacity"})
+        deployed.release("v2")
+        deployed.post("rollouts/2/cancel", 200)
+        assert deployed.stays_quiet(30 * MINUTE)
+
+    def test_the_next_try_is_held_if_the_version_has_failed_elsewhere_since_its_promotion(self, deployed):
+        deployed.deploy(declaration(name="other", Verify={"Invoke": [{"Body": "1", "ExpectMatch": "v1"}]}))
+        deployed.call("PUT", "/endpoints/other/freeze", {"reason": "later"})
+        deployed.declare(declaration(OnApproval="hold"))
+        deployed.release("v2")
+        deployed.fault({"update_outcome": "no_capacity"})
+        deployed.post("rollouts/2/promote")
+        deployed.advance(MINUTE)
+        deployed.call("DELETE", "/endpoints/other/freeze")
+        deployed.advance(45 * MINUTE)
+        assert (deployed.serves(), deployed.status()["waiting"]) == ("v1", "held")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from chalicelib.core.values import Value
@@ -63,6 +63,8 @@ class Later:
 @dataclass(frozen=True)
 class Retry:
     why: str
+    pause: timedelta | None = None
+    """In place of the usual back-off."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.packages import Version, package_of
 from chalicelib.core.resources.traffic import with_values
 from chalicelib.core.values import Json, Value, sentences
-from chalicelib.domain.declaration.revision import Revision, content_id, origin_id
+from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id, origin_id
 from chalicelib.domain.desired.tracking import (
     NoVersion,
     Passed,
@@ -142,6 +142,13 @@ def _desired(state: State, pins: Pins, seen: Observation, gate: Passed = Passed.
     for key in dict.fromkeys(outline.slots.values()):
         if key in pins.models:
             models[key] = pins.models[key].model
+            package = package_of(models[key])
+            if (
+                package
+                and seen.lost_approval(package)
+                and package.lower() not in (state.applied or NOTHING).packages
+            ):
+                raise NoVersion(f"{short_name(package)} is pinned, but is no longer approved")
         elif key in declaration.tracks:
             models[key] = declaration.model(key, tracked_package(state, key, seen, gate))
         elif key in declaration.model_entries:

@@ -80,6 +80,7 @@ def wait_for(state: State, key: str, version: Version, seen: Observation) -> Wai
         after=declaration.after,
         needs_promotion=declaration.holds_approvals and track.version is None,
         released=version.arn in state.controls.promoted or not declaration.manages,
+        trusted=version.arn in state.controls.trusted or not declaration.manages,
     )
     return version_wait(candidate, seen.gates, seen.at)
 

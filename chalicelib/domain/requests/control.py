@@ -46,7 +46,8 @@ def promote(
         raise Conflict(refusal.code, f"{refusal.message} Rollout {held.id} is still held.")
     queued = held.but(status=RolloutStatus.QUEUED, actor=actor, reason=reason, asker=Asker.PERSON, steps=())
     state = state.having(
-        state.rollouts.without(held).queueing(queued), state.controls.promoting(held.packages)
+        state.rollouts.without(held).queueing(queued),
+        state.controls.promoting(held.packages, situation.seen.gates.shared.suspects),
     )
     return state.noting(entry_for(queued, Action.ROLLOUT_REQUESTED, "promoted", situation.seen.at))
 
@@ -54,6 +55,14 @@ def promote(
 def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | None) -> State:
     """Also sees to it that the same rollout does not simply start again."""
     running = situation.state.running if rollout.status is RolloutStatus.RUNNING else None
+    if any(block.rollout == rollout.id and block.retry_at for block in situation.state.spec.blocks):
+        entry = entry_for(
+            rollout.but(actor=actor, reason=reason),
+            Action.NOTICE,
+            "will not be tried again",
+            situation.seen.at,
+        )
+        return situation.state.having(situation.state.spec.not_retrying(rollout.id)).noting(entry)
     if rollout.finished_at or (running and (running.sent or running.ending)):
         why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
         raise Conflict("too_late", f"Rollout {rollout.id} {why}.")

@@ -1,11 +1,13 @@
 """How a running rollout ends, and what that leaves applied, verified and blocked."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
 from chalicelib.core.changes.steps import Bake, Invoke
+from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.kinds import ManagedEntry
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.revision import NOTHING, Revision
@@ -25,16 +27,22 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
     """Ends the running rollout; or, if verification failed and there is a way back, turns it round."""
     running = state.running
     assert running is not None
-    rollout = running.rollout
+    rollout, notes = running.rollout, []
     if running.reverting:
         state, ending = _reverted(state, running, running.reverting.why, ending, at)
     elif ending.status is RolloutStatus.QUEUED:
         return state.having(state.rollouts.returning(rollout))
     elif ending.status is RolloutStatus.SUCCEEDED:
-        state, ending = _succeeded(state, running, at)
+        new = running.target.packages - (state.applied or NOTHING).packages
+        state, ending = _succeeded(state, running, new, at)
+        notes = list(_unverified_notes(state, running, new))
     elif ending.status is not RolloutStatus.FAILED:
         state = _with_what_arrived(state, running)
-    elif ending.unverified and state.applied and _can_go_back(state, state.applied, running.target):
+    elif (
+        _leaves_something_unproven(running, ending)
+        and state.applied
+        and _can_go_back(state, state.applied, running.target)
+    ):
         turned = running.turning_round(state.applied, str(ending.error))
         state = _blocked(state, running, ending, _in_doubt(state, running.target), at)
         return state.having(state.rollouts.run(turned))
@@ -42,17 +50,23 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
         doubts = running.target.new_packages(None) if ending.unverified else None
         state = _with_what_arrived(state, running)
         state = _blocked(state, running, ending, doubts or running.target.new_packages(state.applied), at)
-    return close(state, rollout, ending, at, notes=_unverified_notes(running, ending))
+    return close(state, rollout, ending, at, notes=notes)
 
 
-def _succeeded(state: State, running: Running, at: datetime) -> tuple[State, Ending]:
+def _succeeded(state: State, running: Running, new: set[str], at: datetime) -> tuple[State, Ending]:
     # A part that could not be set is a finding. It undoes nothing and blocks nothing.
     steps, target = running.rollout.steps, running.target
     failures = [
         f"{step.description} failed: {step.note}" for step in steps if step.status is StepStatus.FAILED
     ]
     managed = target.entries | (state.parts.managed if failures else _waiting(state))
-    state = state.having(_with_verdicts(state.serving, running), state.parts.managing(managed))
+    serving = _with_verdicts(state.serving, running)
+    if state.declaration.verify and not (running.was_to_verify or running.goes_back):
+        # Verification was declared after this rollout had been planned.
+        serving = serving.checked(
+            passed=set(), skipped=new - set(serving.verified), cut_short=serving.cut_short
+        )
+    state = state.having(serving, state.parts.managing(managed))
     achieved = not failures or any(step.status is StepStatus.DONE for step in steps)
     status = RolloutStatus.SUCCEEDED if achieved else RolloutStatus.FAILED
     return settled_on(state, target, at, running.rollout.id), Ending(
@@ -77,13 +91,22 @@ def _with_verdicts(serving: ServingState, running: Running) -> ServingState:
     return serving.checked(passed=passed, skipped=skipped, cut_short=False).excusing(left_out)
 
 
-def _unverified_notes(running: Running, ending: Ending) -> list[str]:
-    if ending.status is not RolloutStatus.SUCCEEDED or not running.skipped:
-        return []
-    return [
-        f"Nothing was verified on {', '.join(running.skipped)}, which has no capacity. "
-        "Its model does not soak here until it takes traffic and has been verified."
-    ]
+def _unverified_notes(state: State, running: Running, new: set[str]) -> Iterator[str]:
+    for name, why in running.skipped.items():
+        yield f"Nothing was verified on {name}: {why}. Its model soaks here only once it has been verified."
+    for step in running.executing.plan.steps:
+        for alarm in step.alarms if isinstance(step, Bake) and not running.skipped else ():
+            if alarm not in running.alarms_with_data:
+                yield f"The alarm {alarm} had no data throughout the bake, so only the invocations count."
+    told = {arn for name in running.skipped for arn in running.target.packages_on(name)}
+    if state.declaration.verify and not running.goes_back:
+        for arn in sorted(new - told - set(state.serving.verified)):
+            yield f"Nothing verified {short_name(arn)}, so it does not soak here until something has."
+
+
+def _leaves_something_unproven(running: Running, ending: Ending) -> bool:
+    """Verification failed; or a sibling did, before what had already arrived could be verified."""
+    return ending.unverified or bool(running.reached and running.was_to_verify and not ending.displaced)
 
 
 def _can_go_back(state: State, before: Revision, target: Revision) -> bool:
@@ -128,7 +151,7 @@ def _reverted(state: State, running: Running, why: str, ending: Ending, at: date
     if ending.status is RolloutStatus.SUCCEEDED:
         state = settled_on(state.having(_with_verdicts(state.serving, running)), running.target, at)
         return state, Ending(status=RolloutStatus.ROLLED_BACK, error=why)
-    error = f"{why} The rollback failed too, so the bad revision may still be serving. {ending.error}"
+    error = f"{why} The rollback failed too, so the bad revision may still be serving. {ending.error or ''}".strip()
     return state, Ending(status=RolloutStatus.FAILED, error=error, unverified=True)
 
 

@@ -24,9 +24,11 @@ def interrupted(
         return None
     if not state.declaration.manages and not (step.restores and running.sent):
         return running.stopping(_cancelled("The endpoint is no longer managed."))
-    if running.reverting:
-        return None
     for first in state.rollouts.queue[:1]:
+        if running.goes_back and step.swaps and running.executing.faults and first.trigger.asked_for:
+            return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
+        if running.reverting:
+            break
         # A version that has lost its approval is not worth verifying.
         if first.scope.going_back or (step.verifies and first.trigger is Trigger.REJECTION):
             return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
@@ -61,7 +63,7 @@ def _closed_gate(state: State, running: Running, facts: GateFacts, at: datetime)
     for key in following(state, running.target):
         if (arn := package_of(running.target.models[key])) and arn in new:
             version = Version(number=version_number(arn) or 0, arn=arn)
-            candidate = Candidate(version=version, released=arn in state.controls.promoted)
+            candidate = Candidate(version=version, trusted=arn in state.controls.trusted)
             if wait := suspect.wait(candidate, facts, at):
                 return wait
     return None

@@ -24,15 +24,23 @@ def rejected_keys(state: State, seen: Observation, *revisions: Revision | None) 
     """The models that follow their group, and whose version has lost its approval."""
     if not state.declaration.rolls_back_rejected:
         return []
-    tracks = state.declaration.tracks
-    return [
-        key
-        for revision in filter(None, revisions)
-        for key, model in revision.models.items()
-        if key in tracks and tracks[key].version is None and key not in state.spec.pins.models
-        if (package := package_of(model)) and in_group(package, tracks[key].group)
-        if seen.lost_approval(package)
-    ]
+    tracks, declared = state.declaration.tracks, state.declaration.outline.slots
+    found = []
+    for revision in filter(None, revisions):
+        for slot, key in revision.slots.items():
+            # A rollout that stopped half way leaves one declared model under two keys, so its place counts too.
+            name = key if key in tracks else declared.get(slot, key)
+            track, package = tracks.get(name), package_of(revision.models.get(key))
+            follows = track and track.version is None and name not in state.spec.pins.models
+            if (
+                follows
+                and track
+                and package
+                and in_group(package, track.group)
+                and seen.lost_approval(package)
+            ):
+                found.append(key)
+    return list(dict.fromkeys(found))
 
 
 def retreat_from(situation: Situation, left: Revision | None) -> Retreat | None:

@@ -37,6 +37,13 @@ def owes_verification(state: State) -> bool:
     return serving.cut_short or bool(applied.packages & taking_traffic(state) & set(serving.unchecked))
 
 
+def awaits_verification(state: State) -> bool:
+    """Whether it is owed, and will start by itself once the endpoint is managed and its alarms are in order."""
+    applied = state.applied
+    blocked = applied and any(block.covers(applied) for block in state.spec.blocks)
+    return owes_verification(state) and not (blocked or state.running)
+
+
 def soaks_of(state: State) -> dict[str, Soak]:
     """What the endpoint vouches for."""
     look = state.last_look

@@ -5,6 +5,7 @@ from datetime import datetime
 from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import GOING_BACK, Asker, Rollout, RolloutStatus, Trigger
+from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.revision import Revision
@@ -81,6 +82,11 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
         target = way_back.with_weights(applied, weights(target.config))
     if target is None:
         return _cancel(situation, rollout, "There was nothing left for it to do.")
+    for package in target.new_packages(applied):
+        if situation.seen.lost_approval(package):
+            why = f"{short_name(package)} lost its approval before its turn came. Roll back again."
+            ending = Ending(status=RolloutStatus.CANCELLED, error=why)
+            return close(situation.state, rollout, ending, situation.seen.at, announced=True)
     return _begin(state, rollout, target, make_plan(situation, target, rollout.scope), situation.seen.at)
 
 

@@ -104,7 +104,9 @@ def _can_verify(situation: Situation, target: Revision) -> bool:
     state = situation.state
     if state.running or not (situation.steady and owes_verification(state)) or situation.strayed(target):
         return False
-    if any(block.covers(target) for block in state.spec.blocks):
+    if any(block.covers(target) for block in state.spec.blocks) or set(situation.seen.alarms.values()) - {
+        "OK"
+    }:
         return False
     return bool(make_plan(situation, target, Scope(verify=True)).steps)
 

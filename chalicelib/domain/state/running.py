@@ -26,6 +26,8 @@ class Ending(Value):
     error: str | None = None
     blame: Blame = Blame.UNKNOWN
     unverified: bool = False
+    displaced: bool = False
+    """Somebody else has replaced some of what it loaded."""
 
 
 class NeedsPlan(Value):
@@ -70,8 +72,9 @@ class Running(Slice):
     """The components, and as `THE_ENDPOINT` the endpoint, that have arrived at the target."""
     arrived_as: dict[str, str] = {}
     """What each of those was on when it arrived. If that changes, somebody else has moved it."""
-    skipped: tuple[str, ...] = ()
-    """The variants and components that had no capacity to be verified on."""
+    skipped: dict[str, str] = {}
+    """The variants and components on which a check could not be made, each with the reason."""
+    alarms_with_data: tuple[str, ...] = ()
     replans: int = 0
     taken: tuple[str, ...] = ()
     """Names that turned out to hold something else."""
@@ -194,8 +197,11 @@ class Running(Slice):
     def displaced(self, part: str) -> Self:
         return self._with(reached=tuple(one for one in self.reached if one != part))
 
-    def skipping(self, names: Iterable[str]) -> Self:
-        return self._with(skipped=tuple(sorted({*self.skipped, *names})))
+    def skipping(self, names: Iterable[str], why: str) -> Self:
+        return self._with(skipped=dict.fromkeys(names, why) | self.skipped)
+
+    def hearing_from(self, alarms: Iterable[str]) -> Self:
+        return self._with(alarms_with_data=tuple(sorted({*self.alarms_with_data, *alarms})))
 
     def overtaken_by(self, rollout: Rollout) -> Self:
         return self._with(rollout=self.rollout.but(superseded_by=rollout.id))

@@ -1,6 +1,6 @@
 """What people want of an endpoint, and what stands in the way of that."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import datetime
 from typing import Self
 
@@ -63,6 +63,11 @@ class Spec(Slice):
         due = [block for block in self.blocks if block.retry_at and block.retry_at <= at]
         return self.lifting(due.__contains__)._with(to_retry=due[-1]) if due else self
 
+    def not_retrying(self, rollout: str) -> Self:
+        return self._with(
+            blocks=tuple(b.but(retry_at=None) if b.rollout == rollout else b for b in self.blocks)
+        )
+
     def releasing_settings(self) -> Self:
         """Settings that came with a failed change no longer wait with it."""
         return self._with(blocks=tuple(block.but(came_with=None) for block in self.blocks))
@@ -80,6 +85,8 @@ class Controls(Slice):
     freeze: Freeze | None = None
     muted_until: datetime | None = None
     promoted: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
+    """Those that were promoted though they had failed elsewhere."""
     soaks: dict[str, Soak] = {}
 
     def frozen(self, freeze: Freeze | None) -> Self:
@@ -88,11 +95,17 @@ class Controls(Slice):
     def muted(self, until: datetime | None) -> Self:
         return self._with(muted_until=until)
 
-    def promoting(self, packages: Iterable[str]) -> Self:
-        return self._with(promoted=(*self.promoted, *packages)[-_KEPT_PACKAGES:])
+    def promoting(self, packages: Sequence[str], suspects: Container[str]) -> Self:
+        trusted = (*self.trusted, *(arn for arn in packages if arn.lower() in suspects))
+        return self._with(
+            promoted=(*self.promoted, *packages)[-_KEPT_PACKAGES:], trusted=trusted[-_KEPT_PACKAGES:]
+        )
 
     def unpromoting(self, packages: Container[str]) -> Self:
-        return self._with(promoted=tuple(arn for arn in self.promoted if arn not in packages))
+        promoted, trusted = (
+            tuple(a for a in kept if a not in packages) for kept in (self.promoted, self.trusted)
+        )
+        return self._with(promoted=promoted, trusted=trusted)
 
     def timing(self, soaks: dict[str, Soak]) -> Self:
         return self._with(soaks=soaks)

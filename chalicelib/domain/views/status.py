@@ -16,12 +16,17 @@ from chalicelib.core.resources.strategy import alarms_of
 from chalicelib.core.resources.traffic import hardware
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.declaration import Mode
+from chalicelib.domain.rollouts.soaking import awaits_verification
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.last_look import Serving
 from chalicelib.domain.state.state import State
 from chalicelib.gates.facts import Freeze
 from chalicelib.gates.gate import Waiting
 from chalicelib.gates.place import IN_LINE
+
+_UNVERIFIED = (
+    "What serves has not been verified. That starts once the endpoint is managed and its alarms are OK."
+)
 
 
 class Sync(StrEnum):
@@ -80,7 +85,11 @@ def status_of(state: State) -> Status:
         revision=state.applied.id if state.applied and state.last_look.serving else None,
         desired_revision=state.last_look.desired,
         waiting=state.last_look.waiting,
-        waiting_reason=sentences(state.last_look.waiting_reason, _why_queued(state)),
+        waiting_reason=sentences(
+            state.last_look.waiting_reason,
+            _why_queued(state),
+            _UNVERIFIED if awaits_verification(state) else None,
+        ),
         freeze=state.controls.freeze,
         muted_until=state.controls.muted_until,
         pins=state.spec.pins.summary,

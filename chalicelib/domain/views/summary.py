@@ -10,7 +10,7 @@ from chalicelib.core.resources.fingerprint import registry_key
 from chalicelib.core.resources.kinds import ResourceKey, resource_key
 from chalicelib.core.resources.naming import Namer
 from chalicelib.core.values import Value, digest
-from chalicelib.domain.rollouts.soaking import soaks_of
+from chalicelib.domain.rollouts.soaking import awaits_verification, soaks_of
 from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import Status, status_of
@@ -90,6 +90,8 @@ def _has_work_left(state: State) -> bool:
         any(block.cause is Cause.REFUSED for block in state.spec.blocks)
         and state.last_look.waiting is Waiting.BLOCKED
     )
+    if state.declaration.manages and awaits_verification(state):
+        return True
     return bool(
         refused
         or unfinished

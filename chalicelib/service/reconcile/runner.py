@@ -83,7 +83,7 @@ def _attempt(progress: Progress, step: BaseStep) -> Outcome:
         if error.meaning is Meaning.MISSING:
             # What was just created takes some seconds to become visible. After that, it is really gone.
             return Retry(str(error)) if progress.faults < 2 or step.part else Replan(str(error))
-        if error.passing:
+        if error.passing or (step.verifies and error.meaning is Meaning.DENIED):
             return Retry(str(error))
         return Failed(str(error), Blame.QUOTA if error.meaning is Meaning.QUOTA else Blame.UNKNOWN)
 
@@ -99,8 +99,8 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
         case Later(_, why):
             progress.running = running.waiting(why, now)
             return outcome
-        case Retry(why) if progress.faults < _MOST_FAULTS:
-            backoff = timedelta(seconds=min(3 * 2**progress.faults, _LONGEST_BACKOFF))
+        case Retry(why, pause_given) if progress.faults < _MOST_FAULTS:
+            backoff = pause_given or timedelta(seconds=min(3 * 2**progress.faults, _LONGEST_BACKOFF))
             progress.running = running.retrying(why, now + backoff)
         case Replan(why) if running.replans < _MOST_REPLANS and running.ending is None:
             log.info("Planning again", why=why)
@@ -120,7 +120,7 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
 
 
 def _stop_displaced(progress: Progress, found: Displaced) -> None:
-    ending = Ending(status=RolloutStatus.FAILED, error=found.why)
+    ending = Ending(status=RolloutStatus.FAILED, error=found.why, displaced=True)
     progress.running = progress.running.displaced(found.part).stopping(ending)
 
 

@@ -10,6 +10,7 @@ from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.outcome import Blame, Done, Failed, Intent, Later, Outcome, Replan, Retry
 from chalicelib.core.changes.steps import BaseStep
 from chalicelib.core.values import Json
+from chalicelib.domain.rollouts.closing import entry_for
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.state import Piece, State
 from chalicelib.parts.drivers import DRIVERS
@@ -18,6 +19,9 @@ from chalicelib.service.context import Service
 
 POLL = 90
 """Seconds between looks while AWS swaps a fleet. Its events normally bring the news sooner."""
+
+_ROLLBACK_PAUSES = (1, 5, 20, 60, 180)
+"""Minutes."""
 
 _DOUBT = timedelta(minutes=1)
 
@@ -145,9 +149,27 @@ def must_detach(progress: Progress, error: AwsError, hosts: list[str]) -> Outcom
 
 
 def not_carried_out(progress: Progress, what: str, reason: str | None) -> Outcome:
-    """AWS took the change and could not make it. A rollback that found no capacity cannot wait hours for more."""
+    """AWS took the change and could not make it. A rollback that finds no capacity keeps trying."""
     failure = Failed(f"{what}: {reason or 'AWS gave no reason.'}", Blame.of(reason))
-    if failure.blame is Blame.CAPACITY and progress.running.goes_back and progress.faults < 3:
-        progress.note(None)
-        return Retry(failure.why)
-    return failure
+    if failure.blame is not Blame.CAPACITY or not progress.running.goes_back:
+        return failure
+    # Autoscaling that is detached must not stay so for hours.
+    pauses = _ROLLBACK_PAUSES[:2] if progress.state.parts.pending else _ROLLBACK_PAUSES
+    if progress.faults >= len(pauses):
+        return failure
+    if progress.faults == 0:
+        rollout = progress.running.rollout
+        entry = entry_for(
+            rollout, Action.NOTICE, "cannot go back yet, for lack of capacity", progress.aws.clock.now()
+        )
+        details = (
+            failure.why,
+            f"It is tried up to {len(pauses)} more times. Any rollout that you ask for takes over.",
+        )
+        progress.change(
+            progress.state.history.noting(
+                entry.but(details=details, next_command=f"sagekeeper status {progress.state.name}")
+            )
+        )
+    progress.note(None)
+    return Retry(failure.why, timedelta(minutes=pauses[progress.faults]))

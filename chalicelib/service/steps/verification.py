@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from chalicelib.aws import alarms, components, sagemaker
-from chalicelib.aws.errors import AwsError
+from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
 from chalicelib.core.changes.steps import Bake, Invoke
 from chalicelib.core.documents.secrets import scrubbed
@@ -19,6 +19,7 @@ _POLL = 30
 _MOST_READ = 256 * 1024
 _MOST_SHOWN = 200
 _UNANSWERED_TRIES = 3
+_NO_CAPACITY = "it has no capacity"
 
 
 class Loaded(NamedTuple):
@@ -68,7 +69,7 @@ def _(step: Invoke, progress: Progress) -> Outcome:
     if step.if_it_has_capacity:
         count = loaded.counts.get(step.subjects[0])
         if count == 0:
-            progress.running = progress.running.skipping(step.subjects)
+            progress.running = progress.running.skipping(step.subjects, _NO_CAPACITY)
             return Done(note="Not invoked, since it has no capacity. Nothing was verified on it.")
         if count is None:
             # A serverless endpoint has one variant, which cannot be named.
@@ -89,7 +90,8 @@ def _(step: Invoke, progress: Progress) -> Outcome:
 def _unanswered(step: Invoke, progress: Progress, error: AwsError) -> Outcome:
     """Only the container's own error tells against the model. Silence may be the model's, or the network's."""
     silent = error.code in ("ReadTimeoutError", "ModelNotReadyException")
-    if error.passing and not (silent and progress.faults >= _UNANSWERED_TRIES):
+    ours = error.passing or error.meaning is Meaning.DENIED
+    if ours and not (silent and progress.faults >= _UNANSWERED_TRIES):
         return Retry(str(error))
     blame = Blame.MODEL if error.code == "ModelError" else Blame.UNKNOWN
     return Failed(f"The {step.whom} did not answer. {error}", blame)
@@ -101,7 +103,9 @@ def _(step: Bake, progress: Progress) -> Outcome:
     if not isinstance(loaded, Loaded):
         return loaded
     states = alarms.states(progress.aws.cloudwatch, step.alarms)
-    progress.running = progress.running.without_faults()
+    progress.running = progress.running.without_faults().hearing_from(
+        n for n, state in states.items() if state == "OK"
+    )
     for name in step.alarms:
         if name not in states:
             return Failed(f"The alarm {name} was deleted during the bake.")
@@ -111,5 +115,18 @@ def _(step: Bake, progress: Progress) -> Outcome:
     if now < end:
         return Later(min((end - now).total_seconds(), _POLL), f"Baking until {end:%H:%M:%S} UTC")
     idle = [name for name in step.subjects if loaded.counts.get(name) == 0]
-    progress.running = progress.running.skipping(idle)
-    return Done(note=f"Nothing was verified on {', '.join(idle)}, which has no capacity." if idle else None)
+    running = progress.running.skipping(idle, _NO_CAPACITY)
+    if starved := [name for name in step.alarms if name not in running.alarms_with_data]:
+        invoked = {
+            name for one in running.executing.plan.steps if isinstance(one, Invoke) for name in one.subjects
+        }
+        running = running.skipping(
+            set(step.subjects) - invoked, f"the alarm {starved[0]} had no data throughout the bake"
+        )
+    progress.running = running
+    missed = [
+        f"Nothing was verified on {name}: {running.skipped[name]}."
+        for name in step.subjects
+        if name in running.skipped
+    ]
+    return Done(note=" ".join(missed) or None)
