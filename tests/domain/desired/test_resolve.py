@@ -1,5 +1,6 @@
 import pytest
 
+from chalicelib.core.changes.rollout import Trigger
 from chalicelib.core.resources.packages import Version
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.desired.resolve import resolve
@@ -107,6 +108,10 @@ def resolved(given):
         "rejected, and the next is blocked": (
             {"policy": RETREAT, "serves": 3, "blocks": [block(2)]},
             (1, None),
+        ),
+        "rejected, and a retreat has failed": (
+            {"policy": RETREAT, "serves": 3, "blocks": [block(2, trigger=Trigger.REJECTION)]},
+            (3, Waiting.BLOCKED),
         ),
         "rejected and pinned": ({"policy": RETREAT, "serves": 3, "pins": pinned(3)}, (3, Waiting.PINNED)),
         "rejected and fixed": (

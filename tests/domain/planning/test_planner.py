@@ -56,6 +56,10 @@ def switch(given):
         "a count": ({"declared": declare(variant(count=3))}, ["set_in_place"]),
         "weights": ({"declared": split(1, 1), "was": split(9, 1)}, ["set_in_place"]),
         "weights in the same proportions": ({"declared": split(90, 10), "was": split(9, 1)}, []),
+        "weights leave a count set by hand": (
+            {"declared": split(1, 1), "was": split(9, 1), "live": {"b": (1, 4)}},
+            ["set_in_place"],
+        ),
         "tags": ({"declared": declare(Tags={"team": "risk"})}, ["retag"]),
         "a count set by hand": ({"live": {"a": (1, 5)}}, []),
         "a heal of that count": ({"live": {"a": (1, 5)}, "scope": HEAL}, ["set_in_place"]),
@@ -168,12 +172,27 @@ def test_variants_grow_before_traffic_shifts_and_shrink_after():
             {"declared": declare(variant(count=8)), "live": {"a": (1, 5)}, "scaled": "a"},
             [(1, 8)],
         ),
+        "a declared count below the scaler's": (
+            {"declared": declare(variant(count=3)), "live": {"a": (1, 5)}, "scaled": "a"},
+            [(1, 5)],
+        ),
         "never no instances": ({"live": {"a": (1, 0)}, "scaled": "a"}, [(1, 1)]),
     }
 )
 def test_the_weights_and_counts_that_a_new_config_carries(given, answer):
     variants = switch({"to": 2} | given).loads.content.config["ProductionVariants"]
     assert [(one["InitialVariantWeight"], one["InitialInstanceCount"]) for one in variants] == answer
+
+
+@table(
+    {
+        "each changed variant": ([{"Body": "1"}], ["b"]),
+        "or the one that an entry names": ([{"Body": "1"}, {"Body": "2", "TargetVariant": "a"}], ["b", "a"]),
+    }
+)
+def test_which_variants_are_invoked(given, answer):
+    steps = plan(**same(split(1, 1, policy={"Verify": {"Invoke": given}}), to=2)).steps
+    assert [step.request["TargetVariant"] for step in steps if step.action == "invoke"] == answer
 
 
 @table({"a rollout": (Scope(), CANARY), "a rollback": (GOING_BACK, None)})

@@ -2,6 +2,7 @@ from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.plan import Plan, Refusal
 from chalicelib.core.changes.rollout import RolloutStatus, StepStatus, Trigger
 from chalicelib.domain.rollouts.finish import finish
+from chalicelib.domain.rollouts.good_revisions import settled_on
 from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.running import Ending
 from chalicelib.parts.autoscaling.steps import RestoreScaling
@@ -96,6 +97,11 @@ def test_further_tries_back_off_and_end_with_no_more_alerts(given, answer):
 def test_what_is_verified_and_what_is_owed_a_check(given, answer):
     serving = ended(*given).serving
     assert (serving.verified, serving.unchecked) == answer
+
+
+def test_a_revision_whose_bake_was_cut_short_does_not_become_good_by_serving():
+    after = settled_on(ended(BAKING, CANCELLED), revision(2), NOW + HOUR)
+    assert [version_of(one.document) for one in after.serving.good] == [1]
 
 
 def test_a_failed_verification_turns_the_same_rollout_round_and_blocks_the_new_version():

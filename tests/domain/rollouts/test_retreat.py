@@ -74,3 +74,7 @@ def test_where_a_failed_verification_lands(given, answer):
         version_of(after_failed_verification(situation(**{"serves": 2, "served_before": [1]} | given)))
         == answer
     )
+
+
+def test_weights_set_by_hand_go_back_too():
+    assert retreat(declared=split(9, 1, policy=POLICY), live={"a": (0, 2), "b": (1, 2)}).shifts
