@@ -58,7 +58,14 @@ def wait(asked, facts):
         "a soak comes before a hold": ((HOLD | AFTER, {"upstream": {}}), Waiting.SOAK),
         "a promotion does not pass a soak": ((AFTER | PROMOTED, {"upstream": {}}), Waiting.SOAK),
         "it failed elsewhere": (({}, {"shared": failed_on("other", 2)}), Waiting.HELD),
-        "it failed elsewhere and is promoted": ((PROMOTED, {"shared": failed_on("other", 2)}), None),
+        "it failed elsewhere and is then promoted": (
+            (PROMOTED | {"trusted": True}, {"shared": failed_on("other", 2)}),
+            None,
+        ),
+        "it was promoted before it failed elsewhere": (
+            (PROMOTED, {"shared": failed_on("other", 2)}),
+            Waiting.HELD,
+        ),
         "it failed here, which is a block's business": (({}, {"shared": failed_on("churn", 2)}), None),
         "another version failed": (({}, {"shared": failed_on("other", 3)}), None),
     }

@@ -80,7 +80,7 @@ def resolved(given):
             (1, Waiting.SOAK),
         ),
         "suspect": ({"shared": failed_on("other", 2)}, (1, Waiting.HELD)),
-        "suspect and promoted": ({"shared": failed_on("other", 2), "promoted": [package(2)]}, (2, None)),
+        "suspect and promoted": ({"shared": failed_on("other", 2), "trusted": [package(2)]}, (2, None)),
         "the version after a suspect": ({"shared": failed_on("other", 2), "approved": [1, 2, 3]}, (3, None)),
         "pinned": ({"pins": pinned(1)}, (1, Waiting.PINNED)),
         "a pin passes holds and soaks": ({"pins": pinned(2), "policy": AFTER_STAGING | HOLD}, (2, None)),

@@ -89,7 +89,10 @@ def test_further_tries_back_off_and_end_with_no_more_alerts(given, answer):
 @table(
     {
         "baked": ((BAKED, SUCCEEDED), ((package(2),), ())),
-        "with no capacity to be checked on": ((BAKED.skipping(["a"]), SUCCEEDED), ((), (package(2),))),
+        "with no capacity to be checked on": (
+            (BAKED.skipping(["a"], "it has no capacity"), SUCCEEDED),
+            ((), (package(2),)),
+        ),
         "cut short": ((BAKING, CANCELLED), ((), (package(2),))),
         "no check was declared": ((running(done=2), SUCCEEDED), ((), ())),
     }

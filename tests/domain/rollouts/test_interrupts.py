@@ -40,7 +40,10 @@ RESTORING = running(steps=(*SWAP, RestoreScaling(keys=("variant/a",))), done=2)
         "the grant is withdrawn": ((UNSENT, {"granted": False}), "cancelled"),
         "the places have filled": ((UNSENT, {"shared": FULL}), None),
         "it fails elsewhere": ((UNSENT, SUSPECT), "cancelled"),
-        "it fails elsewhere, but was promoted": ((UNSENT, SUSPECT | {"promoted": [package(2)]}), None),
+        "it fails elsewhere, but was promoted in spite of that": (
+            (UNSENT, SUSPECT | {"trusted": [package(2)]}),
+            None,
+        ),
         "it fails elsewhere, but was asked for": (
             (running(Trigger.REQUEST), SUSPECT | {"pins": pinned(2)}),
             None,

@@ -1,4 +1,5 @@
 from chalicelib.core.changes.rollout import Scope, Trigger
+from chalicelib.domain.declaration.revision import content_id
 from chalicelib.domain.desired.resolve import resolve
 from chalicelib.domain.rollouts.start import advance
 from chalicelib.domain.state.pins import Pins
@@ -7,6 +8,7 @@ from tests.tables import (
     declare,
     failed_on,
     freeze,
+    pinned,
     revision,
     rollout,
     situation,
@@ -68,6 +70,19 @@ def outcome(rollouts):
         "an edit needs no place": (EDIT | {"shared": FULL, "approved": [1]}, "runs to 1"),
         "an edit that carries an approval does": (EDIT | {"shared": FULL}, "in line"),
         "a rollback passes everything": (ROLLBACK | SHUT, "runs to 1"),
+        "unless its target was rejected while it waited": (ROLLBACK | {"approved": [2]}, "cancelled"),
+        "a request for a version that was rejected while it waited": (
+            {
+                "queue": [
+                    rollout(
+                        Trigger.REQUEST, scope=Scope(models={"main": content_id(revision(2).models["main"])})
+                    )
+                ],
+                "pins": pinned(2),
+                "approved": [1],
+            },
+            "cancelled",
+        ),
         "but for the grant": (ROLLBACK | {"granted": False}, "waits"),
         "and an update that AWS has": (ROLLBACK | {"status": "Creating"}, "waits"),
         "a rejection passes everything": (REJECTION | SHUT, "runs to 1"),
