@@ -3,6 +3,7 @@
 import random
 
 from tests.reliability.fleet.estate import ADOPTED, HOSTED, NAMES, PRODUCTION, STAGING
+from tests.reliability.fleet.witness import OPEN
 
 PAUSES = [0, 0, 2, 3, 10, 70, 200, 400, 450, 700, 1500]
 EDITS = [
@@ -42,7 +43,8 @@ def _fault(draw):
 # Each move's weight, and how its arguments are drawn.
 MOVES = {
     "approve": (5, lambda draw, name: [draw.choice(["good"] * 5 + ["wrong", "broken"])]),
-    "reject": (3, lambda draw, name: [draw.choice([0, 0, 0, 1, 2])]),
+    "reject": (1, lambda draw, name: [draw.choice([0, 0, 1, 2])]),
+    "reject_what_serves": (3, lambda draw, name: [name]),
     "approve_again": (1, lambda draw, name: [draw.choice([0, 1, 2])]),
     "apply": (5, lambda draw, name: [name, draw.choice(EDITS)]),
     "forget": (1, lambda draw, name: [name]),
@@ -51,7 +53,7 @@ MOVES = {
     "roll_back": (3, lambda draw, name: [name]),
     "resume": (2, lambda draw, name: [name]),
     "promote": (3, lambda draw, name: [draw.randrange(3)]),
-    "cancel": (4, lambda draw, name: [draw.choice(["held", "queued", "running"]), draw.choice([0, 0, 1])]),
+    "cancel": (4, lambda draw, name: [draw.sample(OPEN, draw.randint(1, 3)), draw.choice([0, 0, 1])]),
     "freeze": (2, lambda draw, name: [draw.choice([None, name]), draw.choice([None, None, 900])]),
     "unfreeze": (2, lambda draw, name: []),
     "tamper": (2, lambda draw, name: [name, draw.choice(["move", "replace", "scale"])]),
@@ -89,4 +91,6 @@ def draw_walk(seed, steps, moves=None):
     names = [*NAMES, *draw.sample(NAMES, 2) * 4]
     pauses = PAUSES + draw.choice([[], [], [0, 2] * 6])
     chosen = draw.choices(kinds, [MOVES[kind][0] for kind in kinds], k=steps)
-    return start, [(kind, *MOVES[kind][1](draw, draw.choice(names)), draw.choice(pauses)) for kind in chosen]
+    walk = [(kind, *MOVES[kind][1](draw, draw.choice(names)), draw.choice(pauses)) for kind in chosen]
+    # A second version gives the rollbacks that follow somewhere to go.
+    return start, [("approve", "good", 1500), *walk[1:]] if draw.random() < 0.6 else walk

@@ -48,6 +48,10 @@ class Moves:
         self.estate.set_approval(version_of(self._version(back)), "Rejected", GROUP)
         self.estate.rejected.add(self._version(back))
 
+    def reject_what_serves(self, name):
+        if version := version_of(self.places[name].answer):
+            self.reject(len(self.estate.versions) - version)
+
     def approve_again(self, back):
         self.estate.set_approval(version_of(self._version(back)), "Approved", GROUP)
         self.estate.rejected.discard(self._version(back))
@@ -108,7 +112,12 @@ class Moves:
         if held and self._send("POST", f"/endpoints/{name}/rollouts/{held['id']}/promote", {}):
             self.estate.wishes[name].promoted[held["id"]] = self.oracle.witness.label_in(held)
 
-    def cancel(self, status, index):
+    def cancel(self, statuses, index):
+        for status in statuses:
+            self._cancel(status, index)
+            self.oracle.judge()
+
+    def _cancel(self, status, index):
         name, rollout = self._open(status, index)
         if rollout and self._send("POST", f"/endpoints/{name}/rollouts/{rollout['id']}/cancel", {}):
             wishes = self.estate.wishes[name]
@@ -116,9 +125,11 @@ class Moves:
             wishes.promoted.pop(rollout["id"], None)
             if status != "held":
                 wishes.pinned_at = None
-            if status == "held" or rollout["trigger"] == "approval":
-                label = self.oracle.witness.label_in(rollout)
-                (wishes.dropped if status == "held" else wishes.cancelled).add(label)
+            if status == "held":
+                wishes.dropped.add(self.oracle.witness.label_in(rollout))
+            elif rollout["trigger"] == "approval":
+                # One that has not started does not yet say which version it is for.
+                wishes.cancelled.update(self.estate.versions)
 
     def freeze(self, name, seconds):
         body = {"reason": "a launch"} | ({"seconds": seconds} if seconds else {})
