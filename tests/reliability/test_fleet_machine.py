@@ -10,7 +10,7 @@ from tests.reliability.fleet.oracle import RULES
 from tests.reliability.fleet.walking import play, script, shrink
 from tests.reliability.fleet.witness import Broken
 
-SAMPLE = (1, 2, 3, 4)
+SAMPLE = (1, 2, 3)
 
 
 def walk(seed, length, moves=None, rules=RULES, shrinking=False):

@@ -73,7 +73,7 @@ def _start(draw):
         }
         for name in NAMES
     }
-    endpoints[PRODUCTION]["after"] = draw.choice([STAGING, STAGING, HOSTED])
+    endpoints[PRODUCTION]["after"] = draw.choice([STAGING, None, HOSTED])
     endpoints[ADOPTED]["track"] = draw.random() < 0.5
     return {"limit": draw.choice([1, 1, 2]), "endpoints": endpoints}
 
