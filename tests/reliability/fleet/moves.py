@@ -127,6 +127,8 @@ class Moves:
                 wishes.pinned_at = None
             if status == "held":
                 wishes.dropped.add(self.oracle.witness.label_in(rollout))
+            elif rollout["trigger"] == "rejection":
+                wishes.kept = self.places[name].answer
             elif rollout["trigger"] == "approval":
                 # One that has not started does not yet say which version it is for.
                 wishes.cancelled.update(self.estate.versions)
