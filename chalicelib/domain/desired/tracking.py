@@ -43,13 +43,21 @@ def tracked_package(state: State, key: str, seen: Observation, at_least: Passed)
         raise NoVersion(f"{track.group} has no approved version yet")
     # With nothing good to go back to, another version may take a rejected one's place, through every gate.
     for version in reversed(passing if leaving else []):
-        # One failed retreat is enough: trying each older version in turn could go on for hours.
-        if all(
-            b.trigger is Trigger.REJECTION and b.cause is not Cause.ROLLED_BACK
-            for b in _blocks_on(state, key, version)
-        ):
+        blocks = _blocks_on(state, key, version)
+        # After a retreat that has ended, the version that it wanted shows as blocked, and no other is tried.
+        if any(map(_ends_a_retreat, blocks)) if retreat_has_ended(state) else not blocks:
             return version.arn
     return current.arn
+
+
+def retreat_has_ended(state: State) -> bool:
+    """One retreat that failed or was cancelled is enough: trying each older version in turn could go on for hours."""
+    since = int(state.serving.good[0].rollout or 0) if state.serving.good else 0
+    return any(_ends_a_retreat(block) and int(block.rollout) > since for block in state.spec.blocks)
+
+
+def _ends_a_retreat(block: Block) -> bool:
+    return block.trigger is Trigger.REJECTION and block.cause is not Cause.ROLLED_BACK
 
 
 def is_leaving(state: State, key: str, seen: Observation) -> bool:

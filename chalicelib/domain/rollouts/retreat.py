@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from chalicelib.core.changes.rollout import Trigger
 from chalicelib.core.resources.packages import in_group, package_of
 from chalicelib.core.resources.traffic import weights
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.tracking import retreat_has_ended
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.rollouts import way_back
 from chalicelib.domain.situation import Earlier, Situation
-from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.state import State
 
 
@@ -45,7 +44,7 @@ def rejected_keys(state: State, seen: Observation, *revisions: Revision | None) 
 
 def retreat_from(situation: Situation, left: Revision | None) -> Retreat | None:
     """None if nothing in this revision is rejected, or there is nothing to go back to."""
-    if left is None or _has_failed(situation.state):
+    if left is None or retreat_has_ended(situation.state):
         return None
     retreat = Retreat(left, shifts=False)
     for key in rejected_keys(situation.state, situation.seen, left):
@@ -92,17 +91,6 @@ def after_failed_verification(situation: Situation) -> Revision | None:
             shifts = way_back.overloads(situation, applied, target, earlier.weights)
             return way_back.with_weights(target, earlier.weights if shifts else {})
     return None
-
-
-def _has_failed(state: State) -> bool:
-    """One failed retreat is enough: trying each older version in turn could go on for hours."""
-    since = int(state.serving.good[0].rollout or 0) if state.serving.good else 0
-    return any(
-        block.trigger is Trigger.REJECTION
-        and block.cause is not Cause.ROLLED_BACK
-        and int(block.rollout) > since
-        for block in state.spec.blocks
-    )
 
 
 def _last_good(situation: Situation, left: Revision, key: str) -> tuple[Earlier, Json] | None:
