@@ -9,6 +9,7 @@ from sagekeeper.sandbox.aws.account import ACCOUNT
 from sagekeeper.sandbox.aws.catalog import is_operation
 from sagekeeper.sandbox.aws.cloud import Cloud
 from sagekeeper.sandbox.aws.faults import Armed, ComponentOutcome, Delivery, Effect, Outcome, Refusal
+from sagekeeper.sandbox.aws.metrics.answers import Behaviour
 from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 
 Count = Annotated[int, Field(ge=0)]
@@ -58,6 +59,17 @@ class DefaultBody(Body):
     value: Any
 
 
+class TrafficBody(Body):
+    endpoint: str
+    per_minute: float = Field(ge=0, le=10_000_000)
+
+
+class BehaviourBody(Body):
+    match: str
+    error_rate: float = Field(default=0.001, ge=0, le=1)
+    latency_ms: float = Field(default=50, gt=0, le=3_600_000)
+
+
 class FaultBody(Body):
     operation: str | None = None
     effect: Literal[Effect, "refuse"] | None = None
@@ -81,6 +93,8 @@ class FaultBody(Body):
     shared_group: GroupArn | None = None
     quota: dict[str, Count] = {}
     endpoint_status: dict[str, Status] = {}
+    traffic: TrafficBody | None = None
+    behaviour: BehaviourBody | None = None
     system_tags: dict[str, dict[str, str]] = {}
 
 
@@ -114,6 +128,12 @@ def apply_fault(cloud: Cloud, body: object) -> None:
     for switch in fault.model_fields_set.intersection(_SWITCHES):
         setattr(faults, switch, getattr(fault, switch))
     faults.quota |= fault.quota
+    if fault.traffic:
+        faults.traffic[fault.traffic.endpoint.lower()] = fault.traffic.per_minute
+        cloud.traffic.watch()
+    if fault.behaviour:
+        answers = Behaviour(fault.behaviour.error_rate, fault.behaviour.latency_ms)
+        faults.behaviours.append((fault.behaviour.match, answers))
     for name, status in fault.endpoint_status.items():
         if endpoint := sagemaker.endpoints.records.current(name):
             sagemaker.endpoints.force(endpoint, status)

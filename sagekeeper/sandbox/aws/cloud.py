@@ -11,6 +11,8 @@ from sagekeeper.sandbox.aws.alarms import Alarms
 from sagekeeper.sandbox.aws.autoscaling.service import AutoScaling
 from sagekeeper.sandbox.aws.catalog import Asked, identify, operation_model
 from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, draw
+from sagekeeper.sandbox.aws.metrics.metric_data import MetricData, asks_for_sagemaker
+from sagekeeper.sandbox.aws.metrics.traffic import Traffic
 from sagekeeper.sandbox.aws.rates import Rates
 from sagekeeper.sandbox.aws.sagemaker.service import SageMaker
 from sagekeeper.sandbox.aws.sqs import Sqs
@@ -49,11 +51,13 @@ class Cloud:
         self.moto = moto_backends.MotoBackends()
         self._alarms = Alarms(self.moto)
         self.sagemaker = SageMaker(self.account, self._alarms)
+        self.traffic = Traffic(self.account, self.sagemaker)
         self.sqs = Sqs(self.account)
         self._simulated: dict[str, Operations] = {
             "sagemaker": self.sagemaker.operations,
             "sagemaker-runtime": self.sagemaker.runtime.operations,
             "application-autoscaling": AutoScaling(self.account, self.sagemaker, self._alarms).operations,
+            "cloudwatch": {"GetMetricData": MetricData(self.account, self.traffic).get},
             "sqs": self.sqs.operations,
             "cloudtrail": trail.operations(self.account),
         }
@@ -91,6 +95,8 @@ class Cloud:
     ) -> Response:
         try:
             self._admit(asked, caller, effect)
+            if asked.operation == "GetMetricData" and asks_for_sagemaker(asked.params or {}):
+                return json_response(200, self._simulate(asked), "application/x-amz-json-1.0")
             if asked.service == "cloudwatch":
                 return self._alarms.handle(asked, request)
             if asked.service == "cloudformation":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from sagekeeper.sandbox.aws.metrics.answers import Behaviour
 from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 
 Effect = Literal["throttle", "error", "deny", "lose_reply", "crash_before", "crash_after"]
@@ -71,5 +72,9 @@ class Faults:
     monitoring_run: dict[str, str] = field(default_factory=dict)
     """Like `schedule_status`, by the schedule's name in lower case."""
     slack_status: int = 200
+    traffic: dict[str, float] = field(default_factory=dict)
+    """Requests a minute, by the endpoint's name in lower case."""
+    behaviours: list[tuple[str, Behaviour]] = field(default_factory=list)
+    """Text in an image or artifact, and how such a model answers. The last that matches wins."""
     on_clear: list[Callable[[], None]] = field(default_factory=list)
     """Undoes the faults that changed a resource."""

@@ -1,6 +1,7 @@
 """InvokeEndpoint, which answers with what is really loaded."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 
 from sagekeeper.sandbox.aws.account import ACCOUNT
@@ -11,13 +12,14 @@ from sagekeeper.sandbox.aws.sagemaker.fleet import Endpoint, Fleet, Variant
 from sagekeeper.sandbox.aws.sagemaker.models import Loaded
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations, Response
 
-_NOT_SERVING = ("Creating", "Deleting", "Failed", "OutOfService")
+NOT_SERVING = ("Creating", "Deleting", "Failed", "OutOfService")
 
 
 class Runtime:
     def __init__(self, endpoints: Endpoints, components: Components) -> None:
         self._endpoints = endpoints
         self._components = components
+        self.on_answer: list[Callable[[Endpoint, Variant | Component], None]] = []
         self.operations: Operations = {"InvokeEndpoint": self._invoke}
 
     @staticmethod
@@ -29,7 +31,7 @@ class Runtime:
         name = request["EndpointName"]
         endpoint = self._endpoints.records.current(name)
         # Unlike the other calls, this one needs the name in the case in which it was created.
-        if endpoint is None or endpoint.name != name or not endpoint.fleet or endpoint.status in _NOT_SERVING:
+        if endpoint is None or endpoint.name != name or not endpoint.fleet or endpoint.status in NOT_SERVING:
             raise _refused(f"Endpoint {name} of account {ACCOUNT} not found.")
         if component := request.get("InferenceComponentName"):
             return self._invoke_component(endpoint, component, request.get("TargetVariant"))
@@ -42,6 +44,8 @@ class Runtime:
         variant = (
             _targeted(fleet, request["TargetVariant"]) if "TargetVariant" in request else _by_weight(fleet)
         )
+        for listener in self.on_answer:
+            listener(endpoint, variant)
         return _answer(variant.name, variant.containers[0])
 
     def _invoke_component(self, endpoint: Endpoint, name: str, variant: str | None) -> Json:
@@ -59,6 +63,8 @@ class Runtime:
         loaded = _next_copy(holder)
         if component.base:
             loaded = replace(loaded, model_data=component.build.loaded.model_data)
+        for listener in self.on_answer:
+            listener(endpoint, component)
         return _answer(component.variant, loaded)
 
 

@@ -1,0 +1,1 @@
+"""Simulated requests, and what CloudWatch shows of them."""
