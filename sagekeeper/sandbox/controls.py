@@ -32,6 +32,7 @@ GroupArn = Annotated[
 ]
 _SWITCHES = (
     "events",
+    "latency_ms",
     "slack_status",
     "trail",
     "empty_pages",
@@ -81,6 +82,7 @@ class FaultBody(Body):
     skip: Count = 0
     times: int = Field(default=1, ge=1)
     events: Delivery = "normal"
+    latency_ms: int = Field(default=0, ge=0, le=60_000)
     slack_status: int = Field(default=200, ge=0, le=599)
     trail: bool = True
     empty_pages: bool = False

@@ -14,6 +14,7 @@ from sagekeeper.sandbox.controls import BadControl
         ({"operation": "UpdateEndpoint", "effect": "deny", "code": "X"}, "go with the effect refuse"),
         ({"operation": "UpdateEndpoint", "effect": "refuse", "code": "<a b>"}, "code: String should match"),
         ({"update_outcome": "failed", "times": 0}, "times"),
+        ({"latency_ms": -1}, "latency_ms"),
         ({"events": "drop", "times": 2}, "skip and times"),
         ({"quota": {"ml.m5.large": -1}}, "quota.ml.m5.large"),
         ({"endpoint_status": {"nothing": "Failed"}}, "no such endpoint"),
@@ -52,3 +53,16 @@ def test_faults_add_up_until_they_are_cleared(estate):
     assert "NextToken" in estate.sm.list_models()
     estate.sandbox.clear_faults()
     assert "NextToken" not in estate.sm.list_models()
+
+
+def test_latency_slows_only_the_calls_of_the_service_which_take_effect_halfway(aws, as_service):
+    def milliseconds(client):
+        began = aws.now()
+        client.list_models()
+        return [round((at - began).total_seconds() * 1000) for at in (aws.calls[-1].at, aws.now())]
+
+    aws.fault({"latency_ms": 100})
+    assert milliseconds(as_service("sagemaker")) == [51, 101]
+    assert milliseconds(aws.client("sagemaker")) == [1, 1]
+    aws.clear_faults()
+    assert milliseconds(as_service("sagemaker")) == [1, 1]

@@ -63,6 +63,7 @@ class Faults:
     component_outcomes: list[Armed[ComponentOutcome]] = field(default_factory=list)
     quota: dict[str, int] = field(default_factory=dict)
     events: Delivery = "normal"
+    latency_ms: int = 0
     trail: bool = True
     empty_pages: bool = False
     strict_deregistration: bool = False

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -119,7 +120,10 @@ class Lambdas:
             return Result("raised")
 
     def _call_aws(self, request: Request) -> Response:
-        self._check_alive()
+        with self._in_flight():
+            return self._reach_aws(request)
+
+    def _reach_aws(self, request: Request) -> Response:
         running = self._running
         name = running.function.name if running else None
         identity = f"arn:aws:sts::{ACCOUNT}:assumed-role/{STACK_NAME}/{name or 'service'}"
@@ -133,8 +137,20 @@ class Lambdas:
             raise
 
     def _post(self, url: str, body: bytes) -> Reply:
+        with self._in_flight():
+            return self._slack.post(url, body)
+
+    @contextmanager
+    def _in_flight(self) -> Iterator[None]:
+        """A call takes effect halfway through its latency, so its reply is already old when it arrives."""
         self._check_alive()
-        return self._slack.post(url, body)
+        half = self._cloud.account.faults.latency_ms // 2
+        rest = self._cloud.account.faults.latency_ms - half
+        if half:
+            self.sleep(half / 1000)
+        yield
+        if rest:
+            self.sleep(rest / 1000)
 
     def _check_alive(self) -> None:
         """A dead process runs no `finally` block, so nothing that one does may get out."""
