@@ -97,7 +97,8 @@ class Meter:
                 self._sizes[key] = len(json.dumps(reply.get("Attributes", item)))
                 size = max(size, self._sizes[key])
         kind, unit = ("read", 4096) if call.operation in ("Query", "GetItem") else ("write", 1024)
-        self._add(f"DynamoDB {kind} units", max(math.ceil(size / unit), 1))
+        share = 0.5 if kind == "read" and not call.params.get("ConsistentRead") else 1
+        self._add(f"DynamoDB {kind} units", max(math.ceil(size / unit), 1) * share)
 
 
 def measure() -> tuple[Counter[str], Counter[str]]:

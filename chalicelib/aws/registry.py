@@ -1,5 +1,7 @@
 """Reads the model registry."""
 
+from collections.abc import Iterable
+
 from chalicelib.aws.client import Client
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import PAGE_SIZE
@@ -7,34 +9,45 @@ from chalicelib.core.resources.packages import Package, Version, artifact_of, gr
 from chalicelib.core.values import Json
 
 
+_LISTING = ("ListModelPackages", "ModelPackageSummaryList")
+# Without the type, a listing that names no group has only the packages that belong to none.
+_APPROVED: Json = {
+    "ModelPackageType": "Versioned",
+    "ModelApprovalStatus": "Approved",
+    "SortBy": "CreationTime",
+    "SortOrder": "Ascending",
+    "MaxResults": PAGE_SIZE,
+}
+
+
 def approved_versions(client: Client, group: str) -> tuple[Version, ...]:
     """Lowest first. AWS cannot sort by version, so the whole list is read."""
-    summaries = client.each(
-        "ListModelPackages",
-        "ModelPackageSummaryList",
-        ModelPackageGroupName=group,
-        ModelPackageType="Versioned",
-        ModelApprovalStatus="Approved",
-        SortBy="CreationTime",
-        SortOrder="Ascending",
-        MaxResults=PAGE_SIZE,
-    )
     try:
-        versions = [
-            Version(
-                number=summary["ModelPackageVersion"],
-                arn=summary["ModelPackageArn"],
-                stage=summary.get("ModelLifeCycle", {}).get("Stage"),
-                stage_status=summary.get("ModelLifeCycle", {}).get("StageStatus"),
-            )
-            for summary in summaries
-            if summary["ModelPackageStatus"] == "Completed"
-        ]
+        versions = _versions(client.each(*_LISTING, ModelPackageGroupName=group, **_APPROVED))
     except AwsError as error:
         if error.meaning is not Meaning.MISSING:
             raise
         return ()
     return tuple(sorted(versions, key=lambda version: version.number))
+
+
+def approved_page(client: Client, token: str | None) -> tuple[list[Version], str | None]:
+    """Of all the groups in this account."""
+    summaries, token = client.page(*_LISTING, token, **_APPROVED)
+    return _versions(summaries), token
+
+
+def _versions(summaries: Iterable[Json]) -> list[Version]:
+    return [
+        Version(
+            number=summary["ModelPackageVersion"],
+            arn=summary["ModelPackageArn"],
+            stage=summary.get("ModelLifeCycle", {}).get("Stage"),
+            stage_status=summary.get("ModelLifeCycle", {}).get("StageStatus"),
+        )
+        for summary in summaries
+        if summary["ModelPackageStatus"] == "Completed"
+    ]
 
 
 def package(client: Client, arn: str, account: str) -> Package | None:

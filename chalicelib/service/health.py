@@ -1,16 +1,19 @@
 """How the service itself is doing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from chalicelib.alerts.pacing import Alert
+from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.finding import Kind
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.values import Value
+from chalicelib.domain.blindness import BlindSpot, after_sweep
 from chalicelib.domain.views.summary import Summary
 from chalicelib.service.context import Service
 from chalicelib.service.messages import Deliver
 from chalicelib.service.metrics import Metric
+from chalicelib.store.records import LastSweep, RegistrySize
 from chalicelib.store.table import FORMAT
 from chalicelib.version import VERSION
 
@@ -27,6 +30,9 @@ class Health(Value):
     allow_rollouts: bool
     allow_cleanup: bool
     last_sweep_at: datetime | None
+    blind: bool
+    """Whether some of `blind_spots` has lasted for three sweeps."""
+    blind_spots: tuple[BlindSpot, ...]
     undelivered_alerts: int
     oldest_undelivered_at: datetime | None
     slack_path: str
@@ -35,6 +41,7 @@ class Health(Value):
 
 def health(service: Service) -> Health:
     settings, waiting = service.settings, service.outbox.waiting(_MOST_COUNTED)
+    sweep = service.records.last_sweep()
     return Health(
         version=VERSION,
         data_format=FORMAT,
@@ -42,7 +49,9 @@ def health(service: Service) -> Health:
             include={"installation", "account", "region", "allow_rollouts", "allow_cleanup", "slack_path"}
         ),
         now=service.now(),
-        last_sweep_at=service.records.last_sweep(),
+        last_sweep_at=sweep.finished_at,
+        blind=sweep.sight.blind,
+        blind_spots=sweep.sight.spots,
         undelivered_alerts=len(waiting),
         oldest_undelivered_at=waiting[0].entry.at if waiting else None,
         slack_error=service.outbox.channel(waiting[0].channel).error if waiting else None,
@@ -62,7 +71,13 @@ def test_slack(service: Service, actor: str) -> None:
     service.send(Deliver())
 
 
-def sweep_finished(service: Service, summaries: Sequence[Summary], oldest_alert: Alert | None) -> None:
+def sweep_finished(
+    service: Service,
+    summaries: Sequence[Summary],
+    oldest_alert: Alert | None,
+    listing_errors: Collection[str],
+    registry: RegistrySize | None,
+) -> None:
     now, before = service.now(), service.records.last_sweep()
     statuses = [summary.status for summary in summaries if summary.listed]
     findings = [finding for status in statuses for finding in status.findings]
@@ -71,14 +86,22 @@ def sweep_finished(service: Service, summaries: Sequence[Summary], oldest_alert:
         for s in statuses
         if s.rollout and not s.rollout.finished_at and any(f.kind is Kind.OVERDUE for f in s.findings)
     ]
-    service.records.note_sweep(now)
+    unreadable = {s.endpoint: s.unknown_reason or "" for s in statuses if not s.readable}
+    sight, alerts = after_sweep(before.sight, listing_errors, unreadable, now)
+    # The alerts are stored first, so a crash can repeat one but not lose it.
+    for entry in alerts:
+        service.outbox.add(Alert(endpoint=service.settings.installation, channel="default", entry=entry))
+    service.records.note_sweep(LastSweep(sight=sight, registry=registry), now)
+    if alerts:
+        service.send(Deliver(), lane=Lane.URGENT)
     service.metrics.put(
         {
             Metric.SWEEPS: 1,
-            Metric.SWEEP_AGE: (now - (before or now)).total_seconds(),
+            Metric.SWEEP_AGE: (now - (before.finished_at or now)).total_seconds(),
             Metric.ENDPOINTS: len(statuses),
             Metric.FINDINGS: len(findings),
-            Metric.UNKNOWN: sum(not status.readable for status in statuses),
+            # A listing that failed leaves every endpoint in doubt, and may hide one that is not known yet.
+            Metric.UNKNOWN: max(len(statuses), 1) if listing_errors else len(unreadable),
             Metric.OVERDUE: len(overdue),
             Metric.DETACHED: sum(summary.left_detached for summary in summaries),
             Metric.UNDELIVERED_AGE: (now - oldest_alert.entry.at).total_seconds() if oldest_alert else 0,

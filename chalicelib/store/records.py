@@ -5,12 +5,25 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from chalicelib.core.resources.endpoint import Resource
-from chalicelib.core.values import digest
+from chalicelib.core.values import Value, digest
+from chalicelib.domain.blindness import Sight
 from chalicelib.domain.cleanup import Survey
 from chalicelib.store.table import Table
 
 _PROGRESS_LIFE = timedelta(days=1)
 _SURVEY_LIFE = timedelta(days=30)
+
+
+class RegistrySize(Value):
+    pages: int
+    """The least that a listing of the whole registry takes."""
+    at: datetime
+
+
+class LastSweep(Value):
+    finished_at: datetime | None = None
+    sight: Sight = Sight()
+    registry: RegistrySize | None = None
 
 
 class Records:
@@ -26,12 +39,15 @@ class Records:
     def parked(self, cursor: str) -> str | None:
         return self._table.get_text(f"job#{cursor}", "progress")
 
-    def last_sweep(self) -> datetime | None:
+    def last_sweep(self) -> LastSweep:
         item = self._table.get("sweep", "latest")
-        return datetime.fromisoformat(item["finished_at"]) if item else None
+        if item is None:
+            return LastSweep()
+        return LastSweep(finished_at=item["finished_at"], **json.loads(item.get("learned", "{}")))
 
-    def note_sweep(self, at: datetime) -> None:
-        self._table.put("sweep", "latest", {"finished_at": at.isoformat()})
+    def note_sweep(self, sweep: LastSweep, at: datetime) -> None:
+        learned = sweep.model_dump_json(exclude={"finished_at"})
+        self._table.put("sweep", "latest", {"finished_at": at.isoformat(), "learned": learned})
 
     def survey(self) -> Survey:
         pointer = self._table.get("survey", "latest")

@@ -91,9 +91,11 @@ class States:
                 continue
         raise Outdated
 
-    def summaries(self, after: str = "", page: int = 1000) -> Iterator[Summary]:
-        """By name, without regard to case."""
-        for head in self._table.between(_HEADS, f"{after.lower()} ", "~", page=page, only="summary"):
+    def summaries(self, after: str = "", page: int = 1000, *, consistent: bool = True) -> Iterator[Summary]:
+        """By name, without regard to case. A read that may be a moment behind costs half."""
+        for head in self._table.between(
+            _HEADS, f"{after.lower()} ", "~", page=page, only="summary", consistent=consistent
+        ):
             yield Summary.model_validate_json(head["summary"])
 
     def summary(self, name: str) -> Summary | None:

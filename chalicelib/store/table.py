@@ -35,7 +35,7 @@ class NewerFormat(Exception):
 
 
 class Table:
-    """Every read is strongly consistent. `values` are the `:placeholders` of an expression."""
+    """Reads are strongly consistent unless they say otherwise. `values` are the `:placeholders` of an expression."""
 
     def __init__(self, client: "DynamoDBClient", name: str) -> None:
         self._client = client
@@ -81,6 +81,7 @@ class Table:
         backwards: bool = False,
         page: int = 1000,
         only: str | None = None,
+        consistent: bool = True,
     ) -> Iterator[Item]:
         """Items whose sort key lies in this range, ends included."""
         if first > last:
@@ -92,7 +93,7 @@ class Table:
                 KeyConditionExpression="pk = :pk AND sk BETWEEN :first AND :last",
                 ExpressionAttributeValues=_wire({":pk": pk, ":first": first, ":last": last}),
                 ScanIndexForward=not backwards,
-                ConsistentRead=True,
+                ConsistentRead=consistent,
                 Limit=page,
                 **request,
             )

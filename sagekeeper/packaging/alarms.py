@@ -8,6 +8,9 @@ from sagekeeper.packaging.statements import Json
 _SWEEP_SECONDS = 300
 _PATIENCE_SECONDS = 900
 
+_WATCHED_FUNCTIONS = ("UrgentWorker", "BackgroundWorker", "APIHandler")
+"""The others are called by rules, so what they fail on raises the alarm of the events' dead-letter queue."""
+
 
 def alarms(dead_letter_queues: Iterable[str]) -> dict[str, Json]:
     found = {
@@ -21,12 +24,26 @@ def alarms(dead_letter_queues: Iterable[str]) -> dict[str, Json]:
             EvaluationPeriods=_PATIENCE_SECONDS // 60,
             TreatMissingData="breaching",
         ),
+        "Blind": _alarm(
+            "Endpoints or listings have been unreadable for three sweeps",
+            Metric.UNKNOWN,
+            EvaluationPeriods=_PATIENCE_SECONDS // _SWEEP_SECONDS,
+        ),
         "OverdueRollout": _alarm("A rollout is overdue", Metric.OVERDUE),
         "ScalingDetached": _alarm("Autoscaling is detached and cannot be restored", Metric.DETACHED),
         "AlertsUndelivered": _alarm(
             "An alert has waited 15 minutes for Slack", Metric.UNDELIVERED_AGE, Threshold=_PATIENCE_SECONDS
         ),
     }
+    for function in _WATCHED_FUNCTIONS:
+        found[f"{function}Errors"] = _alarm(
+            f"{function} failed or timed out",
+            "Errors",
+            Namespace="AWS/Lambda",
+            Dimensions=[{"Name": "FunctionName", "Value": {"Ref": function}}],
+            Statistic="Sum",
+            TreatMissingData="notBreaching",
+        )
     for queue in dead_letter_queues:
         found[queue] = _alarm(
             f"{queue} holds work that was given up on",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Self
 
 from pydantic import Field
@@ -12,12 +13,11 @@ from chalicelib.aws.queues import Lane
 from chalicelib.aws.sagemaker import CONFIGS, ENDPOINTS, INFERENCE_COMPONENTS, MODELS
 from chalicelib.core.resources.fingerprint import (
     ABSENT,
-    APPROVED,
     list_fingerprint,
     time_fingerprint,
 )
 from chalicelib.core.resources.kinds import ResourceKey, resource_key
-from chalicelib.core.resources.packages import group_fingerprint
+from chalicelib.domain.blindness import cause_of
 from chalicelib.domain.review.fingerprints import GATES, shared_fingerprint
 from chalicelib.domain.views.summary import Summary
 from chalicelib.gates.facts import GateFacts
@@ -27,11 +27,17 @@ from chalicelib.parts.drivers import DRIVERS
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.health import sweep_finished
+from chalicelib.service.jobs.groups import WholeRegistry, fingerprints_of_group
 from chalicelib.service.jobs.resumable import Resumable
 from chalicelib.service.messages import Deliver, Job
+from chalicelib.store.records import RegistrySize
 
 _LOOKS_A_SWEEP = 250
 """No more than one worker does in five minutes, so that the next sweep never queues behind this one's."""
+
+_REGISTRY = "registry"
+_SIZE_LIFE = timedelta(days=1)
+"""How long a registry that proved too large to list whole is not tried again."""
 
 _LISTED = {one.kind: one for one in (ENDPOINTS, CONFIGS, MODELS)}
 _DRIVER_OF = {listing: driver for driver in DRIVERS for listing in driver.listings}
@@ -42,28 +48,45 @@ class Sweep(Resumable):
     """They take turns by the page. Each has its own rate limit, so one's pause is another's turn."""
     tokens: dict[str, str] = {}
     groups: list[str] = []
+    """Those that are still to be listed one by one."""
+    whole: WholeRegistry | None = None
+    registry_size: RegistrySize | None = None
     fingerprints: dict[str, str] = Field(default={}, alias="marks")
     members: dict[str, list[str]] = {}
     """The fingerprints of the parts under each key, which together make its fingerprint."""
     endpoints: list[str] = []
     failed: list[str] = []
     """The prefixes of the fingerprints that could not be listed."""
+    errors: dict[str, str] = {}
+    """Why not, by cause."""
     _summaries: list[Summary] | None = None
     """Not stored with the rest, so a sweep that goes on by cursor reads them again."""
 
     @classmethod
     def begin(cls, service: Service, job: Job) -> Self:
-        summaries = list(service.states.summaries())
+        summaries = list(service.states.summaries(consistent=False))
         # Policies come ten to a page, so they are listed only where some are declared.
         watched = {ResourceKey(key).kind for summary in summaries for key in summary.fingerprints}
         kinds = [*_LISTED, *(kind for kind in ("components", *_DRIVER_OF) if kind in watched)]
         sweep = cls(kinds=kinds, groups=sorted({group for summary in summaries for group in summary.groups}))
         sweep._summaries = summaries
+        sweep._choose_registry_listing(service)
         return sweep
+
+    def _choose_registry_listing(self, service: Service) -> None:
+        whole = WholeRegistry.covering(self.groups, service.settings.account, service.settings.region)
+        size = service.records.last_sweep().registry
+        self.registry_size = size if size and service.now() - size.at < _SIZE_LIFE else None
+        if whole.cheaper_than_each(self.registry_size.pages if self.registry_size else 1):
+            self.whole, self.groups = whole, sorted({*self.groups} - {*whole.groups})
+            self.kinds.append(_REGISTRY)
 
     def proceed(self, service: Service) -> bool:
         if self.kinds:
             kind = self.kinds.pop(0)
+            if kind == _REGISTRY and self.whole:
+                self._list_registry(service, self.whole)
+                return True
             with self._may_fail(f"{kind}/"):
                 if token := self._list_page(service, kind, self.tokens.pop(kind, None)):
                     self.tokens[kind] = token
@@ -71,7 +94,8 @@ class Sweep(Resumable):
         elif self.groups:
             group = self.groups.pop(0)
             with self._may_fail(resource_key("group", group), "package/"):
-                self._list_group(service, group)
+                versions = registry.approved_versions(service.aws.sagemaker, group)
+                self.fingerprints |= fingerprints_of_group(group, versions)
         else:
             self._compare(service)
             return False
@@ -84,6 +108,7 @@ class Sweep(Resumable):
         except AwsError as error:
             log.warning("The sweep could not list everything", error=str(error))
             self.failed += prefixes
+            self.errors[cause_of(str(error))] = str(error)
 
     def _list_page(self, service: Service, kind: str, token: str | None) -> str | None:
         client = service.aws.sagemaker
@@ -104,16 +129,24 @@ class Sweep(Resumable):
             self.members.setdefault(resource_key(kind, owner), []).append(fingerprint)
         return token
 
-    def _list_group(self, service: Service, group: str) -> None:
-        versions = registry.approved_versions(service.aws.sagemaker, group)
-        self.fingerprints[resource_key("group", group)] = group_fingerprint(versions)
-        self.fingerprints |= {resource_key("package", version.arn): APPROVED for version in versions}
+    def _list_registry(self, service: Service, whole: WholeRegistry) -> None:
+        self.whole = None
+        with self._may_fail("group/", "package/"):
+            whole.read_page(service.aws.sagemaker, service.settings.account)
+            if whole.token is None:
+                self.fingerprints |= whole.fingerprints()
+            elif whole.cheaper_than_each(whole.pages):
+                self.whole = whole
+                self.kinds.append(_REGISTRY)
+            else:
+                self.groups += whole.groups
+                self.registry_size = RegistrySize(pages=whole.pages + 1, at=service.now())
 
     def _compare(self, service: Service) -> None:
         self.fingerprints |= {
             key: list_fingerprint(fingerprints) for key, fingerprints in self.members.items()
         }
-        known = service.states.summaries() if self._summaries is None else self._summaries
+        known = service.states.summaries(consistent=False) if self._summaries is None else self._summaries
         summaries = {summary.status.endpoint.lower(): summary for summary in known}
         facts = GateFacts(granted=service.settings.allow_rollouts, shared=service.shared.load())
         self.fingerprints[GATES] = shared_fingerprint(facts, service.now())
@@ -136,7 +169,9 @@ class Sweep(Resumable):
         oldest_alert = next(iter(service.outbox.waiting(1)), None)
         if oldest_alert:
             service.send(Deliver())
-        sweep_finished(service, list(summaries.values()), oldest_alert)
+        sweep_finished(
+            service, list(summaries.values()), oldest_alert, self.errors.values(), self.registry_size
+        )
 
     def _ask_for_looks(self, service: Service, summaries: dict[str, Summary]) -> None:
         """What a failed listing left out has not changed for all we know, so it only takes its turn."""

@@ -1,0 +1,90 @@
+"""Decides when to say that the service cannot see, and when to say that it sees again."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.values import Value
+
+_PATIENCE = timedelta(minutes=9)
+"""Three sweeps in a row, so that a passing fault says nothing."""
+
+_OPERATION = re.compile(r"[A-Z][a-z]+[A-Z]\w+(?=: )")
+_NAMED = 5
+_LONGEST_ERROR = 400
+
+
+class BlindSpot(Value):
+    cause: str
+    """The call that fails, or `look` for a look that fails in another way."""
+    error: str
+    endpoints: int
+    """How many are `unknown` because of it."""
+    examples: tuple[str, ...]
+    since: datetime
+
+    @property
+    def description(self) -> str:
+        if not self.endpoints:
+            return self.error
+        more = self.endpoints - len(self.examples)
+        return f"{self.error} (unknown: {', '.join(self.examples)}{f' and {more} more' if more else ''})"
+
+
+class Sight(Value):
+    spots: tuple[BlindSpot, ...] = ()
+    told: tuple[tuple[str, ...], ...] = ()
+    """The causes in each alert that stands. Those that were told together end together."""
+
+    @property
+    def blind(self) -> bool:
+        return bool(self.told)
+
+
+def after_sweep(
+    before: Sight, listing_errors: Iterable[str], unreadable: Mapping[str, str], at: datetime
+) -> tuple[Sight, list[Entry]]:
+    """`unreadable` has the reason for each endpoint that could not be read. Gives the alerts that are due."""
+    spots = _spots(before, listing_errors, unreadable, at)
+    told = [causes for causes in before.told if spots.keys() & causes]
+    alerts = []
+    if ended := [cause for causes in before.told if causes not in told for cause in causes]:
+        message = "Some of what could not be read can be read again" if told else "sagekeeper can see again"
+        alerts.append(_alert(Action.FINDING_CLEARED, message, [f"No longer failing: {', '.join(ended)}"], at))
+    untold = [spot for cause, spot in spots.items() if not any(cause in causes for causes in told)]
+    if any(at - spot.since >= _PATIENCE for spot in untold):
+        told.append(tuple(spot.cause for spot in untold))
+        message = "sagekeeper cannot see everything, so drift and approvals may go unnoticed"
+        alerts.append(_alert(Action.NOTICE, message, [spot.description for spot in untold], at))
+    numbered = [alert.but(number=number) for number, alert in enumerate(alerts)]
+    return Sight(spots=tuple(spots.values()), told=tuple(told)), numbered
+
+
+def cause_of(error: str) -> str:
+    match = _OPERATION.match(error)
+    return match[0] if match else "look"
+
+
+def _spots(
+    before: Sight, listing_errors: Iterable[str], unreadable: Mapping[str, str], at: datetime
+) -> dict[str, BlindSpot]:
+    errors = {cause_of(error): error for error in (*unreadable.values(), *listing_errors)}
+    since = {spot.cause: spot.since for spot in before.spots}
+    spots = {}
+    for cause, error in sorted(errors.items()):
+        names = sorted(name for name, reason in unreadable.items() if cause_of(reason) == cause)
+        spots[cause] = BlindSpot(
+            cause=cause,
+            error=error[:_LONGEST_ERROR],
+            endpoints=len(names),
+            examples=tuple(names[:_NAMED]),
+            since=since.get(cause, at),
+        )
+    return spots
+
+
+def _alert(action: Action, message: str, details: list[str], at: datetime) -> Entry:
+    return Entry(
+        at=at, action=action, message=message, details=tuple(details), next_command="sagekeeper doctor"
+    )
