@@ -61,6 +61,17 @@ def slack_message(alerts: Sequence[Alert], account: str, region: str) -> Json:
     return {"text": text, "mrkdwn": False, "blocks": blocks}
 
 
+def plain_message(alerts: Sequence[Alert], account: str, region: str) -> tuple[Json, int]:
+    """Short and without blocks, for when Slack refuses the usual message. Also gives how many alerts it holds."""
+    told = alerts[:_LINES_A_SECTION]
+    lines = [_fitted(_digest_line(alert), _LONGEST_DIGEST_LINE) for alert in told]
+    command = told[0].entry.next_command if len(told) == 1 else "sagekeeper status"
+    text = "\n".join(
+        [*lines, f"Account {account}, {region}", _fitted(f"Next: {command}", _LONGEST_DIGEST_LINE)]
+    )
+    return {"text": f"<!channel> {text}" if told[0].entry.loud else text, "mrkdwn": False}, len(told)
+
+
 def _title(alert: Alert) -> str:
     entry = alert.entry
     icon = "🚨" if entry.loud else _ICONS.get(entry.outcome or entry.action, "▪️")

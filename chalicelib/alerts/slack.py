@@ -22,6 +22,10 @@ class Undelivered(Exception):
         self.retry_after = retry_after
 
 
+class Refused(Undelivered):
+    """Slack objects to the message itself, so the same one will never be accepted."""
+
+
 class Slack:
     def __init__(self, ssm: Callable[[], Any], path: str, post: Post) -> None:
         self._ssm = ssm
@@ -37,7 +41,8 @@ class Slack:
             # The webhook may have been replaced since it was read.
             self._parameters.store.clear()
             wait = int(reply.retry_after) if reply.retry_after and reply.retry_after.isdecimal() else 0
-            raise Undelivered(f"Slack answered {reply.status}: {reply.text[:100]}", wait)
+            failure = Refused if reply.status in (400, 413) else Undelivered
+            raise failure(f"Slack answered {reply.status}: {reply.text[:100]}", wait)
 
     @cached_property
     def _parameters(self) -> SSMProvider:

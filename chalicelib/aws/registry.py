@@ -8,7 +8,6 @@ from chalicelib.aws.sagemaker import PAGE_SIZE
 from chalicelib.core.resources.packages import Package, Version, artifact_of, group_arn
 from chalicelib.core.values import Json
 
-
 _LISTING = ("ListModelPackages", "ModelPackageSummaryList")
 # Without the type, a listing that names no group has only the packages that belong to none.
 _APPROVED: Json = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from chalicelib.alerts.message import slack_message
+from chalicelib.alerts.message import plain_message, slack_message
 from chalicelib.alerts.pacing import Alert
-from chalicelib.alerts.slack import Undelivered
+from chalicelib.alerts.slack import Refused, Undelivered
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.domain.state.state import State
@@ -53,17 +53,30 @@ def deliver(service: Service, has_time: Callable[[], bool]) -> float | None:
     return min((delay for delay in delays if delay is not None), default=None)
 
 
+def _post(service: Service, channel: str, alerts: list[Alert]) -> list[Alert]:
+    """Gives the alerts that Slack accepted."""
+    place = service.settings.account, service.settings.region
+    try:
+        service.slack.send(channel, slack_message(alerts, *place))
+    except Refused as error:
+        log.warning("Slack refused a message, which is sent as plain text", channel=channel, error=str(error))
+        message, count = plain_message(alerts, *place)
+        service.aws.clock.sleep(1)  # Slack takes one message a second.
+        service.slack.send(channel, message)
+        return alerts[:count]
+    return alerts
+
+
 def _drain(service: Service, name: str, waiting: list[Alert], has_time: Callable[[], bool]) -> float | None:
-    channel, settings = service.outbox.channel(name), service.settings
+    channel = service.outbox.channel(name)
     while waiting:
         due, count = channel.next_post(waiting, service.now())
         delay = max((due - service.now()).total_seconds(), 0)
         if delay > _WORTH_SLEEPING or not has_time():
             return delay if channel.failures <= _QUICK_RETRIES else None
         service.aws.clock.sleep(delay)
-        posting = waiting[:count]
         try:
-            service.slack.send(name, slack_message(posting, settings.account, settings.region))
+            posting = _post(service, name, waiting[:count])
         except Undelivered as error:
             log.warning("Alerts are waiting for Slack", channel=name, waiting=len(waiting), error=str(error))
             channel, posting = (

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType, process_partial_response
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from chalicelib.aws.queues import Lane
 from chalicelib.core.values import Json
+from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.jobs.cleanup import CleanUp
@@ -18,7 +20,7 @@ from chalicelib.service.jobs.sweep import Sweep
 from chalicelib.service.messages import Deliver, Job, Look, Message, read_message
 from chalicelib.service.notify import deliver, hand_over
 from chalicelib.service.reconcile.reconcile import reconcile
-from chalicelib.store.leases import Answered, Held
+from chalicelib.store.leases import Answered, Held, Lease
 from chalicelib.store.states import Outdated
 
 _LEASE_RETRY = 5
@@ -28,16 +30,26 @@ _OUTBOX = "/outbox"
 # No piece of work is begun with less time than this left in the invocation.
 _RESERVE_MILLIS = 45_000
 
+_MOST_UNFINISHED = 3
+_UNFINISHED = "The looks at it keep failing or timing out. The workers' log says why."
+
 
 def work(service: Service, event: Json, context: Any) -> Any:
     def has_time() -> bool:
         return bool(context.get_remaining_time_in_millis() > _RESERVE_MILLIS)
 
+    left_on_the_queue: list[str] = []
+
     def handle(record: SQSRecord) -> None:
+        failed_before = int(record.attributes.approximate_receive_count) > 1
         try:
             message = read_message(record.body)
         except ValidationError:
-            log.warning("Dropped a message that cannot be read", message_id=record.message_id)
+            if not failed_before:
+                log.warning(
+                    "A message cannot be read, and will be a dead letter", message_id=record.message_id
+                )
+            left_on_the_queue.append(record.message_id)
             return
         urgent = service.settings.urgent_queue.endswith("/" + record.event_source_arn.rpartition(":")[2])
         service.aws.sagemaker.in_background = not urgent
@@ -46,16 +58,24 @@ def work(service: Service, event: Json, context: Any) -> Any:
             correlation_id=message.correlation or record.message_id,
             rollout=None,
         ):
-            _handle(service, message, Lane.URGENT if urgent else Lane.BACKGROUND, has_time)
+            lane = Lane.URGENT if urgent else Lane.BACKGROUND
+            delay = _handle(service, message, lane, has_time)
+            if delay is not None and failed_before:
+                # A copy would start SQS's count afresh, and so never reach the dead-letter queue.
+                left_on_the_queue.append(record.message_id)
+            elif delay is not None:
+                service.send(message, lane=lane, delay=delay)
 
     processor = BatchProcessor(EventType.SQS, logger=logging.getLogger(log.name))
-    return process_partial_response(event, handle, processor, context)
+    failures = process_partial_response(event, handle, processor, context)["batchItemFailures"]
+    return {"batchItemFailures": [*failures, *({"itemIdentifier": one} for one in left_on_the_queue)]}
 
 
-def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[], bool]) -> None:
+def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[], bool]) -> int | None:
+    """If the message has to wait, gives the seconds."""
     if not has_time():
-        service.send(message, lane=lane)
-    elif isinstance(message, Job):
+        return 0
+    if isinstance(message, Job):
         run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
     else:
         try:
@@ -64,9 +84,25 @@ def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[
             pass
         except Held:
             # The holder may have done its reading before the change that this message is about.
-            service.send(message, lane=lane, delay=_LEASE_RETRY)
+            return _LEASE_RETRY
         except Outdated:
             service.send(message.but(asked=None, timer=None), lane=lane)
+    return None
+
+
+def _look(service: Service, look: Look, lease: Lease) -> tuple[State, timedelta | None]:
+    def unreadable(state: State) -> State:
+        last = state.last_look
+        return state if last.unknown else state.having(last.unreadable(_UNFINISHED, service.now()))
+
+    # A look that dies cannot say so itself, so the next one does before it tries.
+    if lease.unfinished > _MOST_UNFINISHED:
+        service.states.change(look.endpoint, unreadable)
+    try:
+        return reconcile(service, look.endpoint, hinted=look.timer is None)
+    except Outdated:
+        lease.unfinished = 0
+        raise
 
 
 def _take_turn(service: Service, turn: Look | Deliver, has_time: Callable[[], bool]) -> None:
@@ -77,7 +113,7 @@ def _take_turn(service: Service, turn: Look | Deliver, has_time: Callable[[], bo
         if isinstance(turn, Deliver):
             delay = deliver(service, has_time)
         else:
-            state, pause = reconcile(service, turn.endpoint, hinted=turn.timer is None)
+            state, pause = _look(service, turn, lease)
             delay = None if pause is None else pause.total_seconds()
             hand_over(service, state)
             lane = Lane.URGENT if state.spec.declared else Lane.BACKGROUND

@@ -22,6 +22,8 @@ class Lease:
     """When the last completed look began. It has answered every hint that is older."""
     timer: int
     """When the one pending delayed look is due, or 0."""
+    unfinished: int
+    """How many holders in a row failed or timed out, this one included until it ends well."""
 
 
 class Held(Exception):
@@ -45,7 +47,7 @@ class Leases:
         """For a hint given at `asked`, for the delayed look due at `timer`, or with neither, regardless."""
         key, holder, now = (f"lease#{name.lower()}", "lease"), uuid4().hex, self.millis()
         condition = _FREE
-        values: Item = {"holder": holder, "now": now, "until": now + LEASE_SECONDS * 1000}
+        values: Item = {"holder": holder, "now": now, "one": 1, "until": now + LEASE_SECONDS * 1000}
         if asked is not None:
             condition, values["asked"] = (
                 f"{_FREE} AND (attribute_not_exists(looked) OR looked <= :asked)",
@@ -54,14 +56,26 @@ class Leases:
         elif timer is not None:
             condition, values["timer"] = f"{_FREE} AND timer_due = :timer", timer
         try:
-            item = self._table.update(*key, "SET holder = :holder, held_until = :until", condition, **values)
+            item = self._table.update(
+                *key, "SET holder = :holder, held_until = :until ADD unfinished :one", condition, **values
+            )
         except ConditionFailed as failed:
             # While it is held, the holder may be about to store the very timer that this message is.
             raise Held if failed.item.get("held_until", 0) >= now else Answered from None
-        lease = Lease(looked=int(item.get("looked", 0)), timer=int(item.get("timer_due", 0)))
+        lease = Lease(
+            looked=int(item.get("looked", 0)),
+            timer=int(item.get("timer_due", 0)),
+            unfinished=int(item["unfinished"]),
+        )
         try:
             yield lease
+            lease.unfinished = 0
         finally:
             with suppress(ConditionFailed):
-                freed = {"holder": holder, "looked": lease.looked, "timer_due": lease.timer}
+                freed = {
+                    "holder": holder,
+                    "looked": lease.looked,
+                    "timer_due": lease.timer,
+                    "unfinished": lease.unfinished,
+                }
                 self._table.put(*key, freed, "holder = :holder", holder=holder)

@@ -64,7 +64,7 @@ class States:
         new, head = self._with_documents_written(old, new.having(new.history.committed()))
         summary = summary_of(new, self._installation)
         used_before = uses_of(old, self._installation).keys()
-        self.claims.take(name, summary.uses.keys() - used_before)
+        self.claims.take(name, summary.uses.keys() - used_before, new.version)
         item = {
             "head": json.dumps(head),
             "documents": new.stored,
@@ -78,7 +78,7 @@ class States:
             self._table.put(_HEADS, name.lower(), item, condition, old=old.version, commit=commit)
         except ConditionFailed:
             raise Outdated from None
-        self.claims.release(name, used_before - summary.uses.keys())
+        self.claims.release(name, used_before - summary.uses.keys(), new.version)
         return new
 
     def change(self, name: str, edit: Callable[[State], State]) -> State:

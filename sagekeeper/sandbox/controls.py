@@ -34,6 +34,7 @@ _SWITCHES = (
     "events",
     "latency_ms",
     "slack_status",
+    "slack_refuses_blocks",
     "trail",
     "empty_pages",
     "strict_deregistration",
@@ -84,6 +85,7 @@ class FaultBody(Body):
     events: Delivery = "normal"
     latency_ms: int = Field(default=0, ge=0, le=60_000)
     slack_status: int = Field(default=200, ge=0, le=599)
+    slack_refuses_blocks: bool = False
     trail: bool = True
     empty_pages: bool = False
     strict_deregistration: bool = False

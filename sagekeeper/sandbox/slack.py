@@ -37,6 +37,8 @@ class Slack:
         try:
             payload = json.loads(body)
             refusal = _refusal(payload)
+            if self._account.faults.slack_refuses_blocks and payload.get("blocks"):
+                refusal = "invalid_blocks"
         except (ValueError, TypeError, KeyError, AttributeError):
             refusal = "invalid_payload"
         if refusal:

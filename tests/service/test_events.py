@@ -5,7 +5,7 @@ import pytest
 
 from chalicelib import wiring
 from chalicelib.service import events
-from tests.world import MINUTE
+from tests.world import MINUTE, World
 
 SAMPLES = sorted((Path(__file__).parents[3] / "shared" / "events").glob("*.json"))
 
@@ -102,13 +102,16 @@ def test_an_event_that_cannot_be_read_is_logged_and_dropped(world, event):
     assert "hunter2" not in line
 
 
-def test_a_message_that_cannot_be_read_does_not_harm_its_batch(world):
+def test_a_message_that_cannot_be_read_does_not_harm_its_batch_and_becomes_a_dead_letter(sandbox):
+    world = World(sandbox)
     bodies = ["not json", '{"kind": "look"}', '{"kind": "look", "endpoint": "churn"}', "[]"]
     entries = [{"Id": str(number), "MessageBody": body} for number, body in enumerate(bodies)]
     queue = world.box.environ["SAGEKEEPER_BACKGROUND_QUEUE"]
     world.box.client("sqs").send_message_batch(QueueUrl=queue, Entries=entries)
     world.advance(4 * MINUTE)
     assert (len(dropped(world)), len(world.calls("DescribeEndpoint"))) == (3, 1)
+    world.advance(20 * MINUTE)
+    assert sorted(letter.body for letter in world.box.dead_letters) == sorted({*bodies} - {bodies[2]})
 
 
 def test_many_hints_make_one_look(deployed):

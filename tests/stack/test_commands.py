@@ -78,6 +78,16 @@ def test_a_stalled_service_fails_on_the_sweep_and_its_dead_letters(sandbox, doct
     assert "purge-queue --queue-url https://sqs" in checks["dead_letters"]["fix"]
 
 
+def test_a_sweep_that_cannot_list_is_a_warning_and_then_a_failure(sandbox, doctor):
+    sandbox.fault({"operation": "ListEndpoints", "effect": "deny", "times": 999})
+    sandbox.advance(6 * MINUTE)
+    assert not_ok(doctor(sandbox)[1]) == {"sweep": "warning"}
+    sandbox.advance(10 * MINUTE)
+    code, checks = doctor(sandbox)
+    assert (code, not_ok(checks)) == (1, {"sweep": "failed"})
+    assert "ListEndpoints" in checks["sweep"]["message"]
+
+
 def test_a_webhook_that_slack_refuses_fails_with_slacks_answer(sandbox, doctor):
     sandbox.fault({"slack_status": 404})
     code, checks = doctor(sandbox, "--slack")

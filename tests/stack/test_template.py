@@ -158,7 +158,13 @@ def test_the_alarms_watch_every_dead_letter_queue_and_metrics_as_the_service_wri
     assert watched == of_type(template, "AWS::SQS::Queue").keys() - {"UrgentQueue", "BackgroundQueue"}
     [written] = json.loads(line)["_aws"]["CloudWatchMetrics"]
     ours = {alarm["MetricName"]: alarm for alarm in alarms if alarm["Namespace"] == written["Namespace"]}
-    assert ours.keys() == {Metric.SWEEPS, Metric.OVERDUE, Metric.DETACHED, Metric.UNDELIVERED_AGE}
+    assert ours.keys() == {
+        Metric.SWEEPS,
+        Metric.OVERDUE,
+        Metric.DETACHED,
+        Metric.UNDELIVERED_AGE,
+        Metric.UNKNOWN,
+    }
     assert ours.keys() <= {metric["Name"] for metric in written["Metrics"]}
     assert all([[d["Name"] for d in alarm["Dimensions"]]] == written["Dimensions"] for alarm in ours.values())
     silence = ours[Metric.SWEEPS]
@@ -166,6 +172,13 @@ def test_the_alarms_watch_every_dead_letter_queue_and_metrics_as_the_service_wri
         900,
         "breaching",
     )
+
+
+def test_every_function_has_an_alarm_on_its_errors_or_a_dead_letter_queue_for_them(template):
+    alarms = of_type(template, "AWS::CloudWatch::Alarm").values()
+    watched = {a["Dimensions"][0]["Value"]["Ref"] for a in alarms if a["MetricName"] == "Errors"}
+    functions = of_type(template, "AWS::Serverless::Function")
+    assert watched == {name for name, function in functions.items() if "DeadLetterQueue" not in function}
 
 
 def test_the_docs_name_every_parameter_output_and_alarm(template):

@@ -51,5 +51,5 @@ class WholeRegistry(BaseModel):
 
 def fingerprints_of_group(group: str, versions: Iterable[Version]) -> dict[str, str]:
     distinct = {version.arn: version for version in versions}
-    packages = {resource_key("package", arn): APPROVED for arn in distinct}
+    packages: dict[str, str] = {resource_key("package", arn): APPROVED for arn in distinct}
     return {resource_key("group", group): group_fingerprint(distinct.values()), **packages}

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from chalicelib.domain.blindness import BlindSpot
 from chalicelib.version import VERSION
 from sagekeeper.cli.doctor.checks import Check, Verdict
 from sagekeeper.cli.outcome import Json
@@ -46,7 +47,22 @@ def sweep(health: Json, installed: datetime | None) -> Check:
     said = f"The last one finished at {when(last)} UTC."
     if now - datetime.fromisoformat(last) > _PATIENCE:
         return Check("sweep", Verdict.FAILED, f"{said} One is due every 5 minutes.", fix)
+    if spots := health.get("blind_spots"):
+        return _blind(health, said, spots)
     return Check("sweep", Verdict.OK, said)
+
+
+def _blind(health: Json, said: str, spots: list[Json]) -> Check:
+    causes = " ".join(
+        f"Since {when(spot.since.isoformat())} UTC: {spot.description}"
+        for spot in map(BlindSpot.model_validate, spots)
+    )
+    fix = (
+        "If a call is denied, look for a service control policy, a permissions boundary or an edit to the "
+        f"workers' roles. Otherwise read the log: {_log(health)}"
+    )
+    verdict = Verdict.FAILED if health["blind"] else Verdict.WARNING
+    return Check("sweep", verdict, f"{said} It could not see everything. {causes}", fix)
 
 
 def slack(health: Json) -> Check:

@@ -73,6 +73,7 @@ class Faults:
     monitoring_run: dict[str, str] = field(default_factory=dict)
     """Like `schedule_status`, by the schedule's name in lower case."""
     slack_status: int = 200
+    slack_refuses_blocks: bool = False
     traffic: dict[str, float] = field(default_factory=dict)
     """Requests a minute, by the endpoint's name in lower case."""
     behaviours: list[tuple[str, Behaviour]] = field(default_factory=list)
