@@ -31,6 +31,7 @@ OPTIONS = Shape(
 REASON = Shape("structure", members={"reason": OPTIONS.members["reason"]})
 MUTE = REASON.plus(until=Shape("timestamp"), seconds=Shape("integer", min=1, max=366 * 24 * 3600))
 FREEZE = MUTE.plus(reason=Shape("string", min=1, max=1000)).requiring("reason")
+CANCEL = REASON.plus(dry_run=_BOOLEAN)
 RESUME = OPTIONS
 ROLLBACK = OPTIONS.plus(revision=_REVISION, weights_only=_BOOLEAN)
 ROLLOUT = OPTIONS.plus(

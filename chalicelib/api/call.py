@@ -73,6 +73,8 @@ class Call:
 
     def freeze(self) -> Freeze:
         body = bodies.checked(self.body, bodies.FREEZE)
+        if body["reason"].isspace():
+            raise Invalid("request", [Fault(path="reason", message="must say why, but has only spaces")])
         return Freeze(reason=body["reason"], actor=self.actor, since=self.service.now(), until=self.end(body))
 
     def end(self, body: Json, *, required: bool = False) -> datetime | None:

@@ -33,6 +33,7 @@ class RolloutReply(Rollout):
 
 class StatusReply(Status):
     rollout: RolloutReply | None
+    freezes: tuple[Freeze, ...]
 
 
 class DeclaredReply(StatusReply):
@@ -125,7 +126,8 @@ def status(of: Status, shared_freeze: Freeze | None, at: datetime) -> StatusRepl
         muted_until=of.muted_until if of.muted_until and of.muted_until > at else None,
         rollout=of.rollout and rollout(of.rollout, of.endpoint),
     )
-    return StatusReply(**dict(current))
+    freezes = filter(None, (in_force(at, one) for one in (of.freeze, shared_freeze)))
+    return StatusReply(**dict(current), freezes=tuple(freezes))
 
 
 def released(summaries: Sequence[Summary]) -> ReleasedReply:

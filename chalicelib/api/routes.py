@@ -146,12 +146,17 @@ def promote(call: Call, name: str, rollout_id: str) -> Response:
 
 
 @route(
-    "POST", "/endpoints/{name}/rollouts/{rollout_id}/cancel", {200: replies.RolloutReply}, body=bodies.REASON
+    "POST",
+    "/endpoints/{name}/rollouts/{rollout_id}/cancel",
+    {200: replies.RolloutReply | Preview},
+    body=bodies.CANCEL,
 )
-def cancel(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
-    """Cancel a rollout whose update has not been sent."""
-    reason = bodies.checked(call.body, bodies.REASON).get("reason")
-    state = control.cancel(call.service, name, rollout_id, call.actor, reason)
+def cancel(call: Call, name: str, rollout_id: str) -> replies.RolloutReply | Preview:
+    """Cancel a rollout whose update has not been sent. A dry run answers with the plan."""
+    body = bodies.checked(call.body, bodies.CANCEL)
+    if body.get("dry_run"):
+        return control.plan_cancel(call.service, name, rollout_id, call.actor)
+    state = control.cancel(call.service, name, rollout_id, call.actor, body.get("reason"))
     return replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name)
 
 
@@ -169,9 +174,11 @@ def freeze_all(call: Call) -> replies.FreezeReply:
     return replies.FreezeReply(freeze=freeze)
 
 
-@route("DELETE", "/freeze", {200: replies.ReleasedReply})
+@route("DELETE", "/freeze", {200: replies.ReleasedReply}, query=["dry_run"])
 def unfreeze_all(call: Call) -> replies.ReleasedReply:
     """Lift the freeze on every endpoint, and list what will now deploy."""
+    if call.flag("dry_run"):
+        return replies.released(control.behind_shared_freeze(call.service))
     return replies.released(control.freeze_all(call.service, None, call.actor))
 
 
@@ -183,10 +190,12 @@ def freeze(call: Call, name: str) -> replies.FreezeReply:
     )
 
 
-@route("DELETE", "/endpoints/{name}/freeze", {200: replies.ReleasedReply})
+@route("DELETE", "/endpoints/{name}/freeze", {200: replies.ReleasedReply}, query=["dry_run"])
 def unfreeze(call: Call, name: str) -> replies.ReleasedReply:
     """Lift an endpoint's own freeze, and list what will now deploy."""
-    return replies.released(control.unfreeze_one(call.service, name, call.actor))
+    return replies.released(
+        control.unfreeze_one(call.service, name, call.actor, dry_run=call.flag("dry_run"))
+    )
 
 
 @route("PUT", "/endpoints/{name}/mute", {200: replies.StatusReply}, body=bodies.MUTE)

@@ -7,7 +7,7 @@ from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Outcome, Replan, Retry
 from chalicelib.core.documents.filled import could_be
 from chalicelib.core.documents.normal_form import normal_config, normal_model, rounded
-from chalicelib.core.resources.endpoint import Endpoint, LiveVariant, Resource
+from chalicelib.core.resources.endpoint import Endpoint, LiveVariant, Resource, Stage
 from chalicelib.core.resources.fingerprint import member_fingerprint
 from chalicelib.core.resources.kinds import ResourceType
 from chalicelib.core.resources.traffic import Capacity
@@ -101,6 +101,7 @@ def endpoint(client: Client, name: str) -> Endpoint | None:
         strategy=reply.get("LastDeploymentConfig") or None,
         capturing=capture.get("EnableCapture", False) and capture.get("CaptureStatus") != "Stopped",
         progress=" ".join(_stages(pending)) or None,
+        stages=tuple(map(_stage, pending.get("ProductionVariants", ()))),
         variants=(
             *(_variant(summary) for summary in reply.get("ProductionVariants", ())),
             *(_variant(summary).but(shadow=True) for summary in reply.get("ShadowProductionVariants", ())),
@@ -121,6 +122,17 @@ def _stages(pending: Json) -> Iterator[str]:
     for variant in pending.get("ProductionVariants", ()):
         for stage in variant.get("VariantStatus", ()):
             yield f"{variant['VariantName']} is {stage['Status']}. {stage.get('StatusMessage', '')}".strip()
+
+
+def _stage(variant: Json) -> Stage:
+    latest = (variant.get("VariantStatus") or [{}])[-1]
+    return Stage(
+        name=variant["VariantName"],
+        stage=latest.get("Status", "Updating"),
+        message=latest.get("StatusMessage"),
+        count=variant.get("CurrentInstanceCount"),
+        desired_count=variant.get("DesiredInstanceCount"),
+    )
 
 
 def _variant(summary: Json) -> LiveVariant:

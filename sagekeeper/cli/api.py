@@ -24,8 +24,8 @@ def at(name: str, *rest: str) -> str:
 
 def in_doubt(failure: Failure, method: str, path: str, body: bytes | None) -> Failure:
     """What to report when a request may have been carried out in spite of this failure."""
-    path = path.partition("?")[0]
-    if _ONLY_LOOKS.fullmatch(f"{method} {path}") or _is_dry_run(body):
+    path, _, query = path.partition("?")
+    if _ONLY_LOOKS.fullmatch(f"{method} {path}") or query == "dry_run=true" or _is_dry_run(body):
         return failure
     _, subject, *rest = path.split("/")
     if subject == "endpoints":

@@ -50,6 +50,7 @@ _PARAMETERS: dict[str, Json] = {
         "schema": _schema(Shape("integer", min=1, max=call.HIGHEST_LIMIT)) | {"default": call.DEFAULT_LIMIT},
     },
     "cursor": {"description": "The cursor of the page before", "schema": {"type": "string"}},
+    "dry_run": {"description": "Answer, and change nothing", "schema": {"type": "boolean", "default": False}},
     "allow_removal": {
         "description": "Allow taking down what is serving",
         "schema": {"type": "boolean", "default": False},

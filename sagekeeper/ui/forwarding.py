@@ -1,5 +1,6 @@
 """Passes the page's calls on to the API, and no others."""
 
+import json
 import re
 from urllib.parse import urlencode
 
@@ -8,6 +9,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from sagekeeper.cli.api import Transport
 from sagekeeper.cli.outcome import Failure
+from sagekeeper.cli.ranking import notes, severity
 from sagekeeper.ui.guards import Refused
 
 PREFIX = "/api"
@@ -17,11 +19,14 @@ _ENDPOINT = "/endpoints/[a-zA-Z0-9-]{1,63}"
 
 # The declaration's route is not among these, because its answer holds environment values.
 _ROUTES = {
-    "GET": f"/health|/freeze|/endpoints|{_ENDPOINT}(/rollouts|/history)?",
-    "POST": f"{_ENDPOINT}/(rollback|resume|rollouts/[0-9]{{1,9}}/promote)",
-    "PUT": f"({_ENDPOINT})?/freeze",
-    "DELETE": f"({_ENDPOINT})?/freeze",
+    "GET": f"/health|/freeze|/endpoints|{_ENDPOINT}(/rollouts|/history|/revisions)?",
+    "POST": f"{_ENDPOINT}/(rollback|resume|rollouts(/[0-9]{{1,9}}/(promote|cancel))?)",
+    "PUT": f"/freeze|{_ENDPOINT}/(freeze|mute)",
+    "DELETE": f"/freeze|{_ENDPOINT}/(freeze|mute)",
 }
+
+# A sync or a retry. With the route's other fields, whoever had the link could deploy any image.
+_ROLLOUT_FIELDS = {"retry", "reason", "dry_run", "expected_revision", "expected_target"}
 
 
 def forward(request: Request, transport: Transport) -> Response:
@@ -37,9 +42,26 @@ def forward(request: Request, transport: Transport) -> Response:
         headers["Idempotency-Key"] = key
     request.max_content_length = _LARGEST_BODY
     try:
+        if request.method == "POST" and re.fullmatch(f"{_ENDPOINT}/rollouts", path.partition("?")[0]):
+            _check_rollout(request)
         status, body = transport(request.method, path, request.get_data() or None, headers)
     except RequestEntityTooLarge:
         raise Refused(413, "too_large", f"The body is larger than {_LARGEST_BODY // 1024} KB.") from None
     except Failure as failure:
         raise Refused(502, failure.code, failure.message) from None
+    if request.path == f"{PREFIX}/endpoints" and status == 200:
+        body = _with_ranking(body)
     return Response(body, status, content_type="application/json")
+
+
+def _check_rollout(request: Request) -> None:
+    body = request.get_json(force=True, silent=True)
+    if not (isinstance(body, dict) and body.keys() <= _ROLLOUT_FIELDS):
+        raise Refused(404, "not_forwarded", "The page asks for no rollout but a sync or a retry.")
+
+
+def _with_ranking(body: bytes) -> bytes:
+    """So that the page needs no rule of its own."""
+    page = json.loads(body)
+    page["items"] = [one | {"order": severity(one), "notes": notes(one)} for one in page["items"]]
+    return json.dumps(page).encode()

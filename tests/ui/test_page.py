@@ -8,38 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from chalicelib.core.changes.finding import Kind
-from sagekeeper.cli.views.status import severity
+from sagekeeper.cli.ranking import severity
+from tests.ui.driving import ask, button, card, confirm, open_churn
 from tests.world import MINUTE, ROLLOUT, declaration, two_variants
 
 pytestmark = pytest.mark.slow
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script> 日本語 🎉'
-
-expect.set_options(timeout=15_000)
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def open_churn(page):
-    page.get_by_role("link", name="churn").press("Enter")
-    expect(card(page, "History")).to_be_visible()
-    return page
-
-
-def ask(page, action):
-    button(page, action).press("Enter")
-    return page.get_by_role("dialog")
-
-
-def confirm(dialog, verb):
-    expect(button(dialog, verb)).to_be_enabled()
-    button(dialog, verb).press("Enter")
 
 
 def tab_to(page, text):

@@ -103,6 +103,13 @@ def test_only_the_routes_of_the_page_are_forwarded(server):
     assert server.forwarded == []
 
 
+def test_a_sync_or_a_retry_is_forwarded_but_no_other_rollout(server):
+    for body in (b'{"models": {"main": {"Image": "other"}}}', b'{"restart": true}', b"[]"):
+        assert code(server.send("POST", "/api/endpoints/churn/rollouts?", body)) == "not_forwarded"
+    server.send("POST", "/api/endpoints/churn/rollouts", b'{"retry": true}')
+    assert [request[2] for request in server.forwarded] == [b'{"retry": true}']
+
+
 def test_a_large_body_is_refused(server):
     assert (code(server.send("PUT", "/api/freeze", b" " * 20_000)), server.forwarded) == ("too_large", [])
 

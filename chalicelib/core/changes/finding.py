@@ -39,6 +39,8 @@ class Finding(Value):
     expected: Any = None
     actual: Any = None
     message: str
+    differences: tuple[Difference, ...] = ()
+    """The first few fields in which a replaced config or model is not what was loaded."""
     urgent: bool = Field(default=False, exclude=True)
     """Production is at risk through our doing, so it cannot be ignored or muted."""
 

@@ -31,6 +31,17 @@ class LiveVariant(Value):
     images: tuple[str, ...] = ()
 
 
+class Stage(Value):
+    """How far AWS has got with a variant's new fleet, or with a component."""
+
+    name: str
+    stage: str
+    message: str | None = None
+    count: int | None = None
+    desired_count: int | None = None
+    component: bool = False
+
+
 class Endpoint(Value):
     name: str
     arn: str
@@ -47,6 +58,7 @@ class Endpoint(Value):
     capturing: bool = False
     progress: str | None = None
     """What stage an update is at, in AWS's words."""
+    stages: tuple[Stage, ...] = ()
 
     @property
     def busy(self) -> bool:

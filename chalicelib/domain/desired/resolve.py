@@ -2,7 +2,7 @@
 
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.content import Content
-from chalicelib.core.resources.packages import Version, package_of
+from chalicelib.core.resources.packages import Version, describe_model, package_of
 from chalicelib.core.resources.traffic import with_values
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id, origin_id
@@ -32,6 +32,8 @@ class Resolution(Value):
     held: Revision | None = None
     """What a promotion would deploy, with the package that waits under each key."""
     held_packages: dict[str, str] = {}
+    blocked: tuple[str, ...] = ()
+    """The models that a block keeps from serving."""
 
     @property
     def reason(self) -> str | None:
@@ -71,7 +73,11 @@ def resolve(state: State, seen: Observation) -> Resolution:
     if soaked and soaked != allowed and not _block_on(soaked, state):
         return _held(result, state, seen, soaked)
     if block := _block_on(soaked or desired, state):
-        return result.waiting(Waiting.BLOCKED, str(block))
+        kept = (result.target or NOTHING).model_ids
+        names = [
+            describe_model(one) for one in (soaked or desired).models.values() if content_id(one) not in kept
+        ]
+        return result.waiting(Waiting.BLOCKED, str(block)).but(blocked=tuple(dict.fromkeys(names)))
     if result.wait:
         return result
     if result.target is None or result.target.id != desired.id:

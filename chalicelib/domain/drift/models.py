@@ -62,7 +62,8 @@ def replaced(
         message += f"It now names {new}, but the endpoint still serves {old}"
     else:
         message += "On the endpoint, " + "; ".join(map(str, changes[:_MOST_DIFFERENCES_TOLD]))
-    return Finding(kind=kind, path=path, expected=new, actual=old, message=message)
+    told = tuple(changes[:_MOST_DIFFERENCES_TOLD])
+    return Finding(kind=kind, path=path, expected=new, actual=old, message=message, differences=told)
 
 
 def inferred(kind: Kind, path: str, what: str, current: list[Json | None]) -> Finding:

@@ -75,6 +75,17 @@ def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | Non
     return close(state, rollout.but(actor=actor, reason=reason), ending, situation.seen.at)
 
 
+def effects_of_cancel(before: State, after: State, rollout: Rollout) -> list[str]:
+    if rollout.finished_at:
+        return [f"Rollout {rollout.id} will not be tried again."]
+    effects = [f"Rollout {rollout.id} is dropped."]
+    if after.spec.pins != before.spec.pins:
+        effects.append("The pins go back to what they were before it was asked for.")
+    if rollout.trigger is Trigger.APPROVAL:
+        effects.append("The version that it would have deployed is passed over from now on.")
+    return effects
+
+
 def freeze(state: State, new: Freeze | None, actor: str, at: datetime) -> State:
     if new is None and state.controls.freeze is None:
         return state

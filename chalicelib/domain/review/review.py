@@ -65,6 +65,7 @@ def _concluded(situation: Situation, resolution: Resolution, due: triggers.Due) 
     look = state.last_look.concluding(
         desired=resolution.desired.id if resolution.desired else None,
         wait=wait,
+        blocked=resolution.blocked,
         due=due.changes,
         wake_at=min(filter(None, ends), default=None),
         gates=gate_fingerprints(state.declaration, wait, seen),

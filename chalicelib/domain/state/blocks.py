@@ -26,7 +26,7 @@ class Cause(StrEnum):
 
 
 _VERBS = {
-    Cause.ROLLED_BACK: "left it",
+    Cause.ROLLED_BACK: "rolled it back",
     Cause.CANCELLED: "was cancelled",
     Cause.REFUSED: "could not start, and is tried again once the reason has gone",
 }

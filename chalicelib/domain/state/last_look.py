@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field
 
 from chalicelib.core.resources.component import Component
-from chalicelib.core.resources.endpoint import Endpoint
+from chalicelib.core.resources.endpoint import Endpoint, Stage
 from chalicelib.core.values import Slice, Value
 from chalicelib.gates.gate import Wait, Waiting
 
@@ -37,6 +37,7 @@ class LastLook(Slice):
     busy_since: datetime | None = None
     parts_busy_since: datetime | None = None
     serving: tuple[Serving, ...] = ()
+    stages: tuple[Stage, ...] = ()
     fingerprints: dict[str, str] = Field(default={}, alias="marks")
     """For each resource that was read, what a list call will show while it has not changed."""
     groups: tuple[str, ...] = ()
@@ -44,6 +45,7 @@ class LastLook(Slice):
     desired: str | None = None
     waiting: Waiting | None = None
     waiting_reason: str | None = None
+    blocked: tuple[str, ...] = ()
     due: tuple[str, ...] = ()
     """What would be changed, were it not for a freeze or a missing grant."""
     wake_at: datetime | None = None
@@ -64,13 +66,18 @@ class LastLook(Slice):
         serving: tuple[Serving, ...],
         at: datetime,
     ) -> Self:
+        busy = [one for one in components if one.busy]
         return self._with(
             endpoint_status=endpoint.status if endpoint else None,
             busy_since=(self.busy_since or min(endpoint.modified, at))
             if endpoint and endpoint.busy
             else None,
-            parts_busy_since=min((one.modified for one in components if one.busy), default=None),
+            parts_busy_since=min((one.modified for one in busy), default=None),
             serving=serving,
+            stages=(
+                *(endpoint.stages if endpoint and endpoint.busy else ()),
+                *(Stage(name=one.name, stage=one.status, component=True) for one in busy),
+            ),
         )
 
     def watching(self, fingerprints: dict[str, str], groups: tuple[str, ...], at: datetime) -> Self:
@@ -83,11 +90,13 @@ class LastLook(Slice):
         due: tuple[str, ...] = (),
         wake_at: datetime | None = None,
         gates: Mapping[str, str] | None = None,
+        blocked: tuple[str, ...] = (),
     ) -> Self:
         return self._with(
             desired=desired,
             waiting=wait.reason if wait else None,
             waiting_reason=(wait.message or None) if wait else None,
+            blocked=blocked,
             due=due,
             wake_at=wake_at,
             fingerprints={**self.fingerprints, **(gates or {})},

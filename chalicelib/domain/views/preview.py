@@ -37,6 +37,7 @@ class Preview(Value):
     desired_revision: str | None
     waiting: Waiting | None
     waiting_reason: str | None
+    blocked: tuple[str, ...] = ()
     changes: tuple[Change, ...]
     steps: tuple[PlannedStep, ...]
     fleet_swaps: int
@@ -65,6 +66,7 @@ def preview(state: State, target: Revision | None, plan: Plan) -> Preview:
         desired_revision=state.last_look.desired,
         waiting=state.last_look.waiting,
         waiting_reason=status.waiting_reason,
+        blocked=status.blocked,
         changes=tuple(map(_change, plan.changes)),
         steps=tuple(PlannedStep(action=step.action, description=str(step)) for step in plan.steps),
         fleet_swaps=plan.swaps,

@@ -10,7 +10,7 @@ from chalicelib.core.changes.rollout import Rollout
 from chalicelib.core.documents.normal_form import containers, rounded, specifications, variants
 from chalicelib.core.resources.component import ComponentRecord, bases_first, body_of
 from chalicelib.core.resources.content import slots
-from chalicelib.core.resources.endpoint import EndpointStatus
+from chalicelib.core.resources.endpoint import EndpointStatus, Stage
 from chalicelib.core.resources.packages import artifact_of, package_of
 from chalicelib.core.resources.strategy import alarms_of
 from chalicelib.core.resources.traffic import hardware
@@ -56,10 +56,12 @@ class Status(Value):
     desired_revision: str | None
     waiting: Waiting | None
     waiting_reason: str | None
+    blocked: tuple[str, ...] = ()
     freeze: Freeze | None = None
     muted_until: datetime | None = None
     pins: dict[str, Any]
     serving: tuple[Serving, ...]
+    stages: tuple[Stage, ...] = ()
     findings: tuple[Finding, ...]
     rollout: Rollout | None
 
@@ -90,10 +92,12 @@ def status_of(state: State) -> Status:
             _why_queued(state),
             _UNVERIFIED if awaits_verification(state) else None,
         ),
+        blocked=state.last_look.blocked,
         freeze=state.controls.freeze,
         muted_until=state.controls.muted_until,
         pins=state.spec.pins.summary,
         serving=state.last_look.serving,
+        stages=state.last_look.stages,
         findings=state.drift.findings,
         rollout=max(rollouts, key=lambda rollout: int(rollout.id), default=None),
     )

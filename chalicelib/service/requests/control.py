@@ -5,12 +5,15 @@ from datetime import datetime
 from chalicelib.alerts.pacing import Alert
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import Rollout
 from chalicelib.core.errors import NotFound
+from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests import control
 from chalicelib.domain.requests.roll_out import check_managed
 from chalicelib.domain.review.review import review
 from chalicelib.domain.state.state import State
+from chalicelib.domain.views.preview import Preview, preview
 from chalicelib.domain.views.summary import Summary, summary_of
 from chalicelib.gates.facts import Freeze, GateFacts
 from chalicelib.gates.freeze import in_force
@@ -51,12 +54,22 @@ def cancel(service: Service, name: str, rollout_id: str, actor: str, reason: str
     return commit(service, name, edit)
 
 
+def plan_cancel(service: Service, name: str, rollout_id: str, actor: str) -> Preview:
+    state = known(service.states.load(name))
+    rollout, before = rollout_of(service, state, rollout_id), situation_for(service, state)
+    after, resolution = review(before.with_state(control.cancel(before, rollout, actor, None)))
+    target, queued = resolution.target, after.state.rollouts.newest_queued
+    plan = make_plan(after, target, queued.scope) if target and queued else Plan()
+    notes = control.effects_of_cancel(before.state, after.state, rollout)
+    return preview(after.state, target, plan.but(notes=(*notes, *plan.notes)))
+
+
 def freeze_one(service: Service, name: str, freeze: Freeze, actor: str) -> State:
     """A freeze reads nothing from AWS, so that it works when AWS does not."""
     return commit(service, name, lambda state: control.freeze(known(state), freeze, actor, service.now()))
 
 
-def unfreeze_one(service: Service, name: str, actor: str) -> list[Summary]:
+def unfreeze_one(service: Service, name: str, actor: str, *, dry_run: bool = False) -> list[Summary]:
     """Gives the endpoint, as it was while frozen, if something will now deploy on it."""
     frozen: list[State] = []
 
@@ -64,7 +77,7 @@ def unfreeze_one(service: Service, name: str, actor: str) -> list[Summary]:
         frozen.append(looked_at(service, known(state)))
         return looked_at(service, control.freeze(frozen[-1], None, actor, service.now()))
 
-    state = commit(service, name, edit)
+    state = edit(service.states.load(name)) if dry_run else commit(service, name, edit)
     released = (
         frozen[-1].last_look.waiting is Waiting.FROZEN and state.last_look.waiting is not Waiting.FROZEN
     )
@@ -88,10 +101,15 @@ def freeze_all(service: Service, freeze: Freeze | None, actor: str) -> list[Summ
         )
         service.outbox.add(Alert(endpoint=service.settings.installation, channel="default", entry=entry))
         service.send(Deliver(), delay=2)
-    waiting = [] if freeze else [s for s in service.states.summaries() if s.status.waiting is Waiting.FROZEN]
-    released = [summary for summary in waiting if not in_force(now, summary.status.freeze)]
+    released = [] if freeze else behind_shared_freeze(service)
     service.hint(*(summary.status.endpoint for summary in released), lane=Lane.URGENT)
     return released
+
+
+def behind_shared_freeze(service: Service) -> list[Summary]:
+    """The endpoints on which something waits, and for no freeze of their own."""
+    waiting = (one for one in service.states.summaries() if one.status.waiting is Waiting.FROZEN)
+    return [summary for summary in waiting if not in_force(service.now(), summary.status.freeze)]
 
 
 def mute(service: Service, name: str, until: datetime | None, actor: str, reason: str | None) -> State:

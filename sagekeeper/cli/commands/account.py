@@ -9,9 +9,9 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from sagekeeper.cli.outcome import Exit, Failure, worst
+from sagekeeper.cli.ranking import severity
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.scan import show_scan
-from sagekeeper.cli.views.status import severity
 
 Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Endpoints.")]
 

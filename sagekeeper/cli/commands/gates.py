@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from sagekeeper.cli.api import at
-from sagekeeper.cli.commands.rollouts import Name, NoWait, Reason, watch
-from sagekeeper.cli.outcome import Exit, Failure
+from sagekeeper.cli.commands.rollouts import DryRun, Name, NoWait, Reason, watch
+from sagekeeper.cli.outcome import Exit, Failure, Json
 from sagekeeper.cli.shell import Shell
+from sagekeeper.cli.views.plan import show_plan
 from sagekeeper.cli.views.status import show_freeze, show_waiting, when
 
 Id = Annotated[
@@ -29,9 +30,16 @@ def promote(
     return watch(shell, name, shell.api.call("POST", path, {"reason": reason}), no_wait)
 
 
-def cancel(shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None) -> Exit:
+def cancel(
+    shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None, dry_run: DryRun = False
+) -> Exit:
     """Drop a held rollout for good, or one whose update has not been sent."""
     path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "queued", "running"]), "cancel")
+    if dry_run:
+        plan = shell.api.call("POST", path, {"dry_run": True})
+        shell.out.json(plan)
+        show_plan(shell.out, plan)
+        return Exit.FINE
     rollout = shell.api.call("POST", path, {"reason": reason})
     shell.out.json(rollout)
     shell.out.say(f"Rollout {rollout['id']} of {name} is cancelled.")
@@ -59,9 +67,15 @@ def freeze(
     return Exit.FINE
 
 
-def unfreeze(shell: Shell, name: NameOrAll = None, every: Every = False) -> Exit:
+def unfreeze(shell: Shell, name: NameOrAll = None, every: Every = False, dry_run: DryRun = False) -> Exit:
     """Lift a freeze, and show what will now deploy."""
     path = _freeze_path(name, every)
+    if dry_run:
+        reply = shell.api.call("DELETE", path, dry_run="true")
+        shell.out.json(reply)
+        shell.out.say("Lifting it would " + ("deploy this:" if reply["items"] else "release nothing."))
+        _show_released(shell, reply)
+        return Exit.PENDING if reply["items"] else Exit.FINE
     before = shell.api.call("GET", at(name) if name else path)["freeze"]
     reply = shell.api.call("DELETE", path)
     shell.out.json(reply)
@@ -72,10 +86,7 @@ def unfreeze(shell: Shell, name: NameOrAll = None, every: Every = False) -> Exit
     elif not (name and still):
         released = "This will now deploy:" if reply["items"] else "That releases nothing."
         shell.out.say(f"The freeze is lifted. {released}")
-    for item in reply["items"]:
-        shell.out.say((item["endpoint"], "bold"))
-        for change in item["changes"]:
-            shell.out.say("  ", change)
+    _show_released(shell, reply)
     for status in still:
         shell.out.say((status["endpoint"], "bold"), " stays frozen.")
         show_freeze(shell.out, status)
@@ -99,6 +110,13 @@ def mute(
         f"{name} is no longer muted." if off else f"{name} is muted until {when(status['muted_until'])} UTC."
     )
     return Exit.FINE
+
+
+def _show_released(shell: Shell, reply: Json) -> None:
+    for item in reply["items"]:
+        shell.out.say((item["endpoint"], "bold"))
+        for change in item["changes"]:
+            shell.out.say("  ", change)
 
 
 def _newest(shell: Shell, name: str, statuses: list[str]) -> str:

@@ -2,29 +2,47 @@
 
 import signal
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
 
+from sagekeeper.cli.api import at
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.shell import Shell
+
+USUAL_PORT = 4570
+"""The same from run to run, so that bookmarks and open tabs go on working."""
 
 
 def ui(
     shell: Shell,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free port.")] = 0,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The endpoint to open.")] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=65535, help=f"On 127.0.0.1. By default {USUAL_PORT}, or any if that is taken."
+        ),
+    ] = None,
 ) -> Exit:
     """Serve a page that shows the fleet and acts with your AWS credentials, until interrupted."""
     from sagekeeper.ui.server import serve
 
     # A wrong address or identity is better told here than in the browser.
-    shell.api.call("GET", "/endpoints", limit=1)
+    shell.api.call("GET", at(name)) if name else shell.api.call("GET", "/endpoints", limit=1)
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
-        with serve(shell.api.transport, port) as address, suppress(KeyboardInterrupt):
-            shell.out.say(f"Open {address.link}")
+        with ExitStack() as stack, suppress(KeyboardInterrupt):
+            try:
+                address = stack.enter_context(
+                    serve(shell.api.transport, USUAL_PORT if port is None else port)
+                )
+            except OSError:
+                if port is not None:
+                    raise
+                address = stack.enter_context(serve(shell.api.transport, 0))
+            shell.out.say(f"Open {address.link}{at(name) if name else ''}")
             shell.out.say("The link acts with your AWS credentials, so keep it to yourself. Ctrl-C stops it.")
             stopped.wait()
     except OSError as error:

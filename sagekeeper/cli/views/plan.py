@@ -7,6 +7,7 @@ from enum import StrEnum
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import Terminal
 from sagekeeper.cli.views.changes import Line, change_lines, sign_of
+from sagekeeper.cli.views.status import blocked_words
 
 
 class Effect(StrEnum):
@@ -114,5 +115,7 @@ def _obstacles(plan: Json) -> Iterator[Line]:
     if plan["waiting"] or plan["waiting_reason"]:
         what = f"Waiting ({plan['waiting']})" if plan["waiting"] else "Waiting"
         yield Line(f"{what}: {plan['waiting_reason'] or 'see the history'}", style="yellow")
+    if plan.get("blocked"):
+        yield Line(blocked_words(plan))
     if plan["waiting"] == "held":
         yield Line(f"To release it: sagekeeper promote {plan['endpoint']}", style="dim")

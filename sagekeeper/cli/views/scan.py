@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from sagekeeper.cli.outcome import Json
+from sagekeeper.cli.ranking import severity
 from sagekeeper.cli.terminal import Piece, Terminal
-from sagekeeper.cli.views.status import models_of, severity, show_findings, when, word
+from sagekeeper.cli.views.status import models_of, show_findings, when, word
 
 _MOST_DANGLING_SHOWN = 30
 

@@ -1,9 +1,11 @@
 """An endpoint's status, alone or as a row of the fleet."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from sagekeeper.cli.outcome import Json, is_open
+from sagekeeper.cli.outcome import Json
+from sagekeeper.cli.ranking import notes, severity
 from sagekeeper.cli.terminal import Piece, Terminal
 
 STYLES = {
@@ -11,18 +13,6 @@ STYLES = {
     **dict.fromkeys(["drifted", "failed", "rolled_back"], "red"),
     **dict.fromkeys(["unknown", "held", "queued", "running", "cancelled", "superseded"], "yellow"),
 }
-
-_WORST_FIRST = [
-    "missing_endpoint",
-    "unhealthy",
-    "stale_config",
-    "stale_model",
-    "rejected_version",
-    "missing_config",
-    "missing_model",
-    "overdue",
-    "changed",
-]
 
 
 def word(value: str) -> Piece:
@@ -59,17 +49,6 @@ def _clipped(words: str, longest: int) -> str:
     return words if len(words) <= longest else f"{words[: longest - 9]}…{words[-8:]}"
 
 
-def severity(status: Json) -> tuple[int, bool, bool, str]:
-    kinds = [_WORST_FIRST.index(finding["kind"]) for finding in status["findings"]]
-    calm = not (status["waiting"] or is_open(status["rollout"]))
-    return (
-        min(kinds, default=len(_WORST_FIRST)),
-        status["sync"] != "unknown",
-        calm,
-        status["endpoint"].lower(),
-    )
-
-
 def show_status(out: Terminal, status: Json) -> None:
     mode = status["mode"] if status["declared"] else "undeclared"
     facts = [
@@ -87,10 +66,19 @@ def show_status(out: Terminal, status: Json) -> None:
     if status["unknown_reason"]:
         out.say("  ", status["unknown_reason"])
     if status["serving"]:
-        out.table(["SERVING", "TRAFFIC", "CAPACITY", "MODEL"], map(_serving_row, status["serving"]), indent=2)
+        swapping = any(not stage["component"] for stage in status.get("stages", ()))
+        headings = ["SERVING", "OF THE OLD FLEET" if swapping else "TRAFFIC", "CAPACITY", "MODEL"]
+        out.table(headings, map(_serving_row, status["serving"]), indent=2)
+    for stage in status.get("stages", ()):
+        what = "Component" if stage["component"] else "The new fleet of"
+        out.say(
+            f"  {what} {stage['name']} is ",
+            (stage["stage"], "yellow"),
+            f". {stage['message'] or ''}".rstrip(),
+        )
     show_findings(out, status["findings"])
     show_waiting(out, status)
-    if status["freeze"] and status["waiting"] != "frozen":
+    if status["freeze"] and (status["waiting"] != "frozen" or len(status.get("freezes", ())) > 1):
         show_freeze(out, status)
     if status["muted_until"]:
         out.say(f"  Muted until {when(status['muted_until'])}")
@@ -108,21 +96,33 @@ def show_status(out: Terminal, status: Json) -> None:
 def show_findings(out: Terminal, findings: Sequence[Json]) -> None:
     for finding in findings:
         out.say("  ", (finding["kind"], "red"), ": ", finding["message"])
+        for one in finding.get("differences", ()):
+            if one["path"] not in finding["message"]:
+                loaded, now = (json.dumps(one[side], ensure_ascii=False) for side in ("actual", "expected"))
+                out.say(f"    {one['path']}: loaded {loaded}, now {now}")
 
 
 def show_freeze(out: Terminal, status: Json) -> None:
-    freeze = status["freeze"]
-    end = f" until {when(freeze['until'])}" if freeze["until"] else ""
-    lift = f"  (sagekeeper unfreeze {'--all' if freeze['everything'] else status['endpoint']})"
-    out.say("  ", ("Frozen", "yellow"), f"{end} by {freeze['actor']}: {freeze['reason']}", (lift, "dim"))
+    for freeze in status.get("freezes", [status["freeze"]]):
+        end = f" until {when(freeze['until'])}" if freeze["until"] else ""
+        lift = f"  (sagekeeper unfreeze {'--all' if freeze['everything'] else status['endpoint']})"
+        out.say("  ", ("Frozen", "yellow"), f"{end} by {freeze['actor']}: {freeze['reason']}", (lift, "dim"))
 
 
 def show_waiting(out: Terminal, reply: Json) -> None:
     if reply["waiting"] or reply["waiting_reason"]:
         what = f"Waiting ({reply['waiting']})" if reply["waiting"] else "Waiting"
         out.say("  ", (what, "yellow"), f": {reply['waiting_reason'] or 'see the history'}")
+    if reply.get("blocked"):
+        out.say("  ", blocked_words(reply))
     if reply["waiting"] == "held":
         out.say((f"  To release it: sagekeeper promote {reply['endpoint']}", "dim"))
+
+
+def blocked_words(reply: Json) -> str:
+    how = f"sagekeeper rollout {reply['endpoint']} --retry"
+    first = ", once the freeze is lifted" if reply.get("freeze") or reply["waiting"] == "frozen" else ""
+    return f"Blocked: {', '.join(reply['blocked'])}. To deploy it all the same{first}: {how}"
 
 
 def show_fleet(out: Terminal, statuses: Sequence[Json]) -> None:
@@ -142,15 +142,14 @@ def _serving_row(serving: Json) -> list[Piece]:
 
 
 def _fleet_row(status: Json) -> list[Piece]:
-    notes = list(dict.fromkeys(finding["kind"] for finding in status["findings"]))
-    if status["waiting"]:
-        notes.append(f"waiting: {status['waiting']}")
-    flags = {"frozen": status["freeze"], "muted": status["muted_until"]}
-    notes += [flag for flag, on in flags.items() if on and flag != status["waiting"]]
-    if is_open(status["rollout"]):
-        notes.append(f"rollout {status['rollout']['id']} {status['rollout']['status']}")
     mode = status["mode"] if status["declared"] else "undeclared"
-    return [status["endpoint"], word(status["sync"]), mode, models_of(status), ", ".join(notes)]
+    return [
+        status["endpoint"],
+        word(status["sync"]),
+        mode,
+        models_of(status),
+        ", ".join(note.text for note in notes(status)),
+    ]
 
 
 def _pins(pins: Json) -> list[str]:

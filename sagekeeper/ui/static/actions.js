@@ -1,43 +1,67 @@
-// Roll back, promote, resume, freeze and unfreeze. A freeze's name is null for every endpoint.
+// The actions that deploy something, or keep it from deploying.
 
-import { at, call } from "./api.js";
-import { confirm } from "./confirm.js";
-import { banner, h } from "./dom.js";
+import { at, call, list } from "./api.js";
+import { confirm, reasonField } from "./confirm.js";
+import { fill, h } from "./dom.js";
 import { planView } from "./plan.js";
 import { models } from "./rollout.js";
-import { actor, when } from "./words.js";
-
-const LENGTHS = { "Until it is lifted": "", "1 hour": 3600, "8 hours": 28800, "1 day": 86400, "1 week": 604800 };
-
-function reasonField(required = false) {
-  const input = h("input", { name: "reason", maxlength: 1000, required, autocomplete: "off" });
-  return h("label", required ? "Reason" : "Reason (optional)", input);
-}
+import { when } from "./words.js";
 
 /** Shows the dry run, and then has the API refuse unless it still leads from the same revision to the same target. */
-function planned(path, done) {
+function planned(path, done, wish = () => ({})) {
   const attempt = crypto.randomUUID();
-  let plan;
   return {
     fields: reasonField(),
-    async preview() {
-      plan = await call("POST", path, { dry_run: true });
-      return planView(plan);
-    },
-    async send({ reason }) {
-      const body = { reason, expected_revision: plan.revision ?? undefined, expected_target: plan.target_revision ?? undefined };
+    load: (values) => call("POST", path, { ...wish(values), dry_run: true }),
+    preview: planView,
+    async send(values, plan) {
+      const expected = { expected_revision: plan.revision ?? undefined, expected_target: plan.target_revision ?? undefined };
+      const body = { ...wish(values), reason: values.reason, ...expected };
       return done(await call("POST", path, body, { "Idempotency-Key": attempt }));
     },
   };
 }
 
+function revisionOption({ id, since, models: held, weights, blocked, readable }) {
+  const shares = Object.keys(weights).length > 1 ? Object.entries(weights).map((pair) => pair.join("=")) : [];
+  const parts = [Object.values(held).join(", "), shares.join(" "), when(since).slice(0, 16), id, blocked && "blocked"];
+  return h("option", { value: id, disabled: !readable }, parts.filter(Boolean).join(" · "));
+}
+
 export function rollBack(name) {
+  const select = h("select", { name: "revision" }, h("option", { value: "" }, "The last good revision"));
+  const problem = h("span.muted");
+  list(at(name, "revisions")).then(
+    ({ items }) => select.append(...items.filter((one) => !one.serving).map(revisionOption)),
+    (error) => fill(problem, `The others could not be listed: ${error.message}`),
+  );
+  const done = (rollout) => [`Rollout ${rollout.id} will roll ${name} back.`];
   confirm({
     title: `Roll back ${name}?`,
-    about: "It goes to the last good revision, pins what it restores and blocks what it leaves.",
+    about: "It pins what it restores, and blocks what it leaves.",
     verb: "Roll back",
     kind: "destructive",
-    ...planned(at(name, "rollback"), (rollout) => [`Rollout ${rollout.id} will roll ${name} back.`]),
+    choice: h("label", "Go back to", select, problem),
+    ...planned(at(name, "rollback"), done, ({ revision }) => ({ revision })),
+  });
+}
+
+export function sync(name) {
+  confirm({
+    title: `Sync ${name}?`,
+    about: "Its drift is corrected now. Changes that were made by hand are overwritten.",
+    verb: "Sync",
+    ...planned(at(name, "rollouts"), (rollout) => [`Rollout ${rollout.id} will sync ${name}.`]),
+  });
+}
+
+export function retry(name) {
+  const done = (rollout) => [`Rollout ${rollout.id} will try again on ${name}.`];
+  confirm({
+    title: `Retry on ${name}?`,
+    about: "What failed or was rolled back is unblocked, and deployed again.",
+    verb: "Retry",
+    ...planned(at(name, "rollouts"), done, () => ({ retry: true })),
   });
 }
 
@@ -46,7 +70,7 @@ export function resume(name) {
     title: `Resume ${name}?`,
     about: "Its pins are dropped, and it follows its declaration again.",
     verb: "Resume",
-    ...planned(at(name, "resume"), () => [`${name} follows its declaration again.`]),
+    ...planned(at(name, "resume"), () => [`The pins of ${name} are dropped.`]),
   });
 }
 
@@ -64,36 +88,20 @@ export function promote(name, rollout) {
   });
 }
 
-const freezePath = (name) => (name ? at(name, "freeze") : "/freeze");
-
-export function freeze(name) {
-  const lengths = Object.entries(LENGTHS).map(([text, value]) => h("option", { value }, text));
+export function cancel(name, rollout) {
+  const path = at(name, "rollouts", rollout.id, "cancel");
   confirm({
-    title: `Freeze ${name ?? "every endpoint"}?`,
-    about: "Approvals, declarations and heals wait, and rollouts are refused. Rollback still works.",
-    verb: "Freeze",
-    fields: [reasonField(true), h("label", "How long", h("select", { name: "seconds" }, lengths))],
-    async send({ reason, seconds }) {
-      await call("PUT", freezePath(name), { reason, seconds: seconds && Number(seconds) });
-      return [`${name ?? "Every endpoint"} is frozen.`];
+    title: `Cancel rollout ${rollout.id} of ${name}?`,
+    about: "This is possible until its update has been sent to AWS.",
+    verb: "Cancel the rollout",
+    leave: "Keep it",
+    kind: "destructive",
+    fields: reasonField(),
+    load: () => call("POST", path, { dry_run: true }),
+    preview: (plan) => [models(rollout), planView(plan)],
+    async send({ reason }) {
+      await call("POST", path, { reason });
+      return [`Rollout ${rollout.id} of ${name} is cancelled.`];
     },
   });
-}
-
-export function unfreeze(name) {
-  confirm({
-    title: `Unfreeze ${name ?? "every endpoint"}?`,
-    about: "Whatever has waited for this freeze deploys at once.",
-    verb: "Unfreeze",
-    async send() {
-      const { items } = await call("DELETE", freezePath(name));
-      const released = items.map((item) => h("div", `${item.endpoint}: ${item.changes.join("; ")}`));
-      return ["The freeze is lifted.", items.length ? ["This will now deploy:", released] : "That releases nothing."];
-    },
-  });
-}
-
-export function freezeBanner({ everything, actor: who, until, reason }) {
-  const title = everything ? "Every endpoint is frozen" : "Frozen";
-  return banner("busy", title, "by ", actor(who), until && ` until ${when(until)}`, `: ${reason}`);
 }

@@ -1,5 +1,11 @@
 // Calls the API through the local server, which signs each request.
 
+const SLOW = 4;
+const [READ_PATIENCE, WRITE_PATIENCE] = [20, 45];
+
+// After any other fault of a server's, the request may have been carried out.
+const NOTHING_DONE = ["aws_unavailable", "contended", "unreachable"];
+
 export class Refusal extends Error {
   constructor(message, details = [], code = null) {
     super([message, ...details.map((detail) => `${detail.path} ${detail.message}`.trim())].join("\n"));
@@ -7,28 +13,45 @@ export class Refusal extends Error {
   }
 }
 
-/** Moves the link's token out of the address bar, to where this origin's other tabs find it too. */
-export function takeToken() {
-  const token = location.hash.match(/^#token=([\w-]+)$/)?.[1];
+/**
+ * Moves the link's token out of the address bar, to where this origin's other tabs find it too.
+ * A link that names no endpoint leaves the tab at the address that it had.
+ */
+export function takeToken(oldURL) {
+  const [, token, place] = location.hash.match(/^#token=([\w-]+)(\/.*)?$/) ?? [];
   if (!token) return;
   localStorage.setItem("token", token);
-  history.replaceState(null, "", "#/");
+  history.replaceState(null, "", place ? `#${place}` : (oldURL && new URL(oldURL).hash) || "#/");
 }
 
 export const at = (name, ...rest) => ["/endpoints", ...[name, ...rest].map(encodeURIComponent)].join("/");
 
+function refusalOf(response, reply, late) {
+  if (late) return new Refusal("The API does not answer.");
+  if (!response) return new Refusal("sagekeeper ui does not answer. Start it again, and open the link that it prints.");
+  if (reply?.error?.message) return new Refusal(reply.error.message, reply.error.details, reply.error.code);
+  return new Refusal(`The API answered ${response.status}: ${reply?.message ?? reply?.Message ?? "no reason given"}.`);
+}
+
+/** A read that takes long sends a `slow` event. A write that may have been carried out fails with `inDoubt`. */
 export async function call(method, path, body, headers = {}) {
+  const [reading, patience] = [method === "GET", new AbortController()];
+  const timers = [
+    reading && setTimeout(() => dispatchEvent(new Event("slow")), SLOW * 1000),
+    setTimeout(() => patience.abort(), (reading ? READ_PATIENCE : WRITE_PATIENCE) * 1000),
+  ];
   const response = await fetch(`/api${path}`, {
     method,
     headers: { Authorization: `Bearer ${localStorage.getItem("token")}`, ...headers },
     body: body && JSON.stringify(body),
-  }).catch(() => {
-    throw new Refusal("sagekeeper ui does not answer. Start it again, and open the link that it prints.");
-  });
-  const reply = await response.json().catch(() => null);
-  if (response.ok && reply) return reply;
-  if (reply?.error?.message) throw new Refusal(reply.error.message, reply.error.details, reply.error.code);
-  throw new Refusal(`The API answered ${response.status}: ${reply?.message ?? reply?.Message ?? "no reason given"}`);
+    signal: patience.signal,
+  }).catch(() => null);
+  const reply = await response?.json().catch(() => null);
+  timers.forEach((timer) => clearTimeout(timer));
+  if (response?.ok && reply) return reply;
+  const refusal = refusalOf(response, reply, patience.signal.aborted);
+  const refused = (response?.status >= 400 && response.status < 500) || NOTHING_DONE.includes(refusal.code);
+  throw Object.assign(refusal, { inDoubt: !reading && !refused });
 }
 
 /** A list's first `most` items, and whether it has more. */

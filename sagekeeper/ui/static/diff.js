@@ -1,7 +1,7 @@
 // Findings and planned changes, as diffs.
 
 import { card, h } from "./dom.js";
-import { label, spaced } from "./words.js";
+import { actor, label, spaced, when } from "./words.js";
 
 function line(kind, sign, side, value) {
   if (value == null) return null;
@@ -14,9 +14,17 @@ export function diff(path, [oldSide, before], [newSide, after]) {
   return lines.length > 0 && h("div.diff", path && h("code.path", path), lines);
 }
 
-function finding({ kind, path, expected, actual, message }) {
-  const lines = diff(!message.startsWith(`${path} `) && path, ["actual", actual], ["expected", expected]);
-  return h("div.item", h("p", label(spaced(kind), "bad"), " ", message), lines);
+function author({ actor: who, tool, call, at }) {
+  return h("p.muted.by", "By ", actor(who ?? "somebody"), tool && ` with ${tool}`, call && ` (${call})`, at && ` at ${when(at)}`);
+}
+
+function finding({ kind, path, expected, actual, message, differences = [], by }) {
+  const lines = [
+    JSON.stringify(actual) !== JSON.stringify(expected) &&
+      diff(!message.startsWith(`${path} `) && path, ["actual", actual], ["expected", expected]),
+    differences.map((one) => diff(one.path, ["actual", one.actual], ["expected", one.expected])),
+  ];
+  return h("div.item", h("p", label(spaced(kind), "bad"), " ", message), by && author(by), lines);
 }
 
 export function findingsCard({ findings, sync, evidence }) {

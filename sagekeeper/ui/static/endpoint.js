@@ -1,13 +1,15 @@
 // One endpoint: its state, what can be done to it, and its cards.
 
-import { freeze, freezeBanner, promote, resume, rollBack, unfreeze } from "./actions.js";
+import { cancel, promote, resume, retry, rollBack, sync } from "./actions.js";
 import { at, call, list } from "./api.js";
+import { freeze, freezeBanner, freezesOf, mute, unfreeze, unmute } from "./controls.js";
 import { findingsCard } from "./diff.js";
 import { banner, button, fill, h } from "./dom.js";
 import { historyCard } from "./history.js";
+import { waitingWords } from "./plan.js";
 import { rolloutCard } from "./rollout.js";
 import { trafficCard } from "./traffic.js";
-import { badge, isOpen, mode, when } from "./words.js";
+import { hasFailed, isOpen, mode, outcome, syncBadge, when } from "./words.js";
 
 const ENTRIES = 20;
 const ROLLOUTS = 50;
@@ -32,28 +34,45 @@ function pinned({ models = {}, weights, config }) {
   ].filter(Boolean);
 }
 
-function banners({ unknown_reason, freeze: frozen, waiting, waiting_reason, pins }) {
+function failureBanner({ rollout, waiting_reason: reason }) {
+  const what = rollout.trigger === "rollback" ? `The rollback (rollout ${rollout.id})` : `Rollout ${rollout.id}`;
+  return banner("bad", `${what} ${outcome(rollout)}.`, !reason?.includes(rollout.error) && rollout.error);
+}
+
+function banners(status) {
+  const { unknown_reason, waiting, waiting_reason, pins } = status;
   return [
+    hasFailed(status.rollout) && failureBanner(status),
     unknown_reason && banner("warn", "Unknown:", unknown_reason),
-    frozen && freezeBanner(frozen),
-    (waiting || waiting_reason) &&
-      banner("warn", waiting ? `Waiting (${waiting}):` : "Waiting:", waiting_reason ?? "see the history"),
+    freezesOf(status).map(freezeBanner),
+    (waiting || waiting_reason) && banner("warn", waiting ? `Waiting (${waiting}):` : "Waiting:", waitingWords(status)),
     pinned(pins).length > 0 && banner("plain", "Pinned:", pinned(pins).join("; ")),
   ];
 }
 
 function actions(status, held) {
   const name = status.endpoint;
-  const [text, act] = status.freeze && !status.freeze.everything ? ["Unfreeze", unfreeze] : ["Freeze", freeze];
+  const manages = mode(status) === "manage";
+  const offer = (text, act, key = text, kind = "") => button(text, key, () => act(name), kind);
+  const frozen = freezesOf(status).some((one) => !one.everything);
+  // One key for both buttons of a pair keeps the focus on it. Their texts differ, so a refresh does replace them.
   return [
     held && button("Promote", `promote ${held.id} ${held.revision}`, () => promote(name, held), "primary"),
-    pinned(status.pins).length > 0 && button("Resume", "resume", () => resume(name)),
-    button(text, "freeze", () => act(name)),
-    button("Roll back", "roll back", () => rollBack(name), "danger"),
+    manages && status.findings.length > 0 && offer("Sync", sync),
+    manages && (status.waiting === "blocked" || hasFailed(status.rollout)) && offer("Retry", retry),
+    pinned(status.pins).length > 0 && offer("Resume", resume),
+    status.muted_until ? offer("Unmute", unmute, "mute") : offer("Mute", mute, "mute"),
+    frozen ? offer("Unfreeze", unfreeze, "freeze") : offer("Freeze", freeze, "freeze"),
+    offer("Roll back", rollBack, "roll back", "danger"),
   ];
 }
 
-export function endpointView(name, refresh) {
+function cancelButton(name, rollout) {
+  const key = `cancel ${rollout.id} ${rollout.revision}`;
+  return !rollout.finished_at && button("Cancel rollout", key, () => cancel(name, rollout), "small");
+}
+
+export function endpointView(name, refresh, fleetAddress) {
   let entries = ENTRIES;
   const parts = {
     sync: h("span"),
@@ -74,28 +93,30 @@ export function endpointView(name, refresh) {
   return {
     title: name,
     element: h(
-      "div",
-      h("nav", h("a", { href: "#/" }, "← Fleet")),
+      "div.endpoint",
+      h("nav", h("a", { href: fleetAddress }, "← Fleet")),
       h("div.title", h("h1", { tabindex: -1 }, name), parts.sync, parts.actions),
-      parts.facts,
       parts.banners,
-      h("div.columns", h("div", parts.findings, parts.history), h("div.aside", parts.traffic, parts.rollouts)),
+      parts.facts,
+      h("div.columns", parts.findings, h("div.aside", parts.traffic, parts.rollouts), parts.history),
     ),
-    seconds: 10,
+    seconds: 5,
     load: () =>
       Promise.all([call("GET", at(name)), list(at(name, "rollouts"), ROLLOUTS), list(at(name, "history"), entries)]),
     show([status, { items: rollouts }, history]) {
       // The newest may be queued or held behind one that runs.
       const current = rollouts.filter((one, index) => index === 0 || isOpen(one) || one.status === "held");
-      this.seconds = current.some(isOpen) ? 2 : 10;
-      fill(parts.sync, badge(status.sync));
+      this.seconds = current.some(isOpen) ? 2 : 5;
+      fill(parts.sync, syncBadge(status));
       fill(parts.actions, actions(status, current.find((one) => one.status === "held")));
       fill(parts.facts, facts(status));
       fill(parts.banners, banners(status));
       fill(parts.findings, findingsCard(status));
       fill(parts.traffic, trafficCard(status));
-      fill(parts.rollouts, current.map(rolloutCard));
+      fill(parts.rollouts, current.map((one) => rolloutCard(one, cancelButton(name, one))));
       fill(parts.history, historyCard(history.items, history.more && button("Show older", "older", older)));
+      const rest = [status.muted_until, status.pins, rollouts[0]?.id, rollouts.filter(isOpen).length];
+      return { rollouts, freezes: freezesOf(status), rest };
     },
     fail: () => parts.sync.hasChildNodes() || fill(parts.facts),
   };

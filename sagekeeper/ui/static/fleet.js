@@ -1,16 +1,17 @@
 // The fleet: totals, search, and a page of endpoints with the worst first.
 
-import { freeze, freezeBanner, unfreeze } from "./actions.js";
-import { call, list } from "./api.js";
+import { freeze, freezeBanner, unfreeze } from "./controls.js";
+import { at, call, list } from "./api.js";
 import { button, fill, h } from "./dom.js";
-import { matching, notes, ranked } from "./ranking.js";
-import { badge, count, isOpen, label, mode, model, when } from "./words.js";
+import { matching, ranked } from "./ranking.js";
+import { count, hasFailed, isOpen, label, mode, model, spaced, syncBadge, when } from "./words.js";
 
 const PAGE = 50;
 const NONE_KNOWN = "No endpoint is known yet. Declare one with: sagekeeper apply FILE";
 
 const GROUPS = [
   { title: "All", tone: "plain", has: () => true },
+  { title: "Failed", tone: "bad", has: (status) => hasFailed(status.rollout) },
   { title: "Drifted", tone: "bad", has: (status) => status.sync === "drifted" },
   { title: "Unknown", tone: "warn", has: (status) => status.sync === "unknown" },
   { title: "Waiting", tone: "warn", has: (status) => status.waiting },
@@ -18,14 +19,16 @@ const GROUPS = [
   { title: "In sync", tone: "good", has: (status) => status.sync === "in_sync" },
 ];
 
-function row(status) {
+const slug = (group) => group.title.toLowerCase().replace(" ", "-");
+
+function row(status, query) {
   const models = [...new Set(status.serving.map(model))].filter(Boolean);
-  const link = { href: `#/endpoints/${encodeURIComponent(status.endpoint)}`, "data-key": `open ${status.endpoint}` };
+  const link = { href: `#${at(status.endpoint)}${query}`, "data-key": `open ${status.endpoint}` };
   return h(
-    "tr",
+    hasFailed(status.rollout) ? "tr.failed" : "tr",
     h("th", { scope: "row" }, h("a", link, status.endpoint)),
-    h("td", badge(status.sync)),
-    h("td", h("div.labels", notes(status).map(([text, tone]) => label(text, tone)))),
+    h("td", syncBadge(status)),
+    h("td", h("div.labels", status.notes.map(([text, tone]) => label(spaced(text), tone)))),
     h("td.clipped.wide", { title: models.join("\n") }, h("code", models.join(", ") || "–")),
     h("td.muted.wide", mode(status)),
     h("td.muted.wide", when(status.checked_at).slice(0, 16)),
@@ -68,8 +71,15 @@ export function fleetView() {
     (links[Math.min(links.indexOf(event.target) + step, links.length - 1)] ?? search).focus();
   }
 
+  function query() {
+    const parts = { q: search.value, filter: group !== GROUPS[0] && slug(group), page: start && start / PAGE + 1 };
+    const text = String(new URLSearchParams(Object.entries(parts).filter(([, value]) => value)));
+    return text && `?${text}`;
+  }
+
   function turnTo(first, chosen = group) {
     [start, group] = [first, chosen];
+    history.replaceState(null, "", `#/${query()}`);
     draw();
   }
 
@@ -96,7 +106,7 @@ export function fleetView() {
     const end = Math.min(start + PAGE, chosen.length);
     const turners = [turner("Previous", -PAGE, start > 0), turner("Next", PAGE, end < chosen.length)];
     fill(totals, GROUPS.map((one) => total(one, found)));
-    fill(rows, chosen.slice(start, end).map(row));
+    fill(rows, chosen.slice(start, end).map((status) => row(status, query())));
     fill(empty, !end && (entries.length ? "No endpoint matches." : NONE_KNOWN));
     fill(range, end > 0 && `${count(start + 1)}–${count(end)} of ${count(chosen.length)}`);
     fill(pager, chosen.length > PAGE && turners);
@@ -106,6 +116,13 @@ export function fleetView() {
     title: "Fleet",
     element,
     search,
+    address: () => `#/${query()}`,
+    restore(given) {
+      search.value = given.get("q") ?? "";
+      group = GROUPS.find((one) => slug(one) === given.get("filter")) ?? GROUPS[0];
+      start = Math.max(0, (parseInt(given.get("page")) || 1) - 1) * PAGE;
+      draw();
+    },
     seconds: 30,
     load: () => Promise.all([list("/endpoints"), call("GET", "/freeze")]),
     show([{ items }, { freeze: frozen }]) {
@@ -114,6 +131,8 @@ export function fleetView() {
       fill(actions, button(text, "freeze all", () => act(null)));
       fill(banners, frozen && freezeBanner(frozen));
       draw();
+      // In a fleet, rollouts succeed all day. Only the failures are news.
+      return { rollouts: items.map((one) => one.rollout).filter(hasFailed), freezes: frozen ? [frozen] : [] };
     },
     fail: () => entries || fill(empty),
   };

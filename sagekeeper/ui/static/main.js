@@ -1,37 +1,69 @@
 // Chooses the view for the address, and keeps it fresh.
 //
-// A view has a `title` and an `element`. Every so many `seconds`, what its `load` gives goes to its `show`, or else
-// its `fail` is called.
+// A view has a `title` and an `element`. Every so many `seconds`, what its `load` gives goes to its `show`, which
+// answers with what news.js compares; or else its `fail` is called.
 
 import { call, takeToken } from "./api.js";
-import { banner, fill, h, refocus } from "./dom.js";
+import { banner, button, fill, h, refocus } from "./dom.js";
 import { endpointView } from "./endpoint.js";
 import { fleetView } from "./fleet.js";
+import { differ, endings, thaws } from "./news.js";
+
+const PULSE = 5;
 
 const [main, trouble, notice, installation] = ["main", "#trouble", "#notice", "#installation"].map((selector) =>
   document.querySelector(selector),
 );
 
-// There is one for the page's life, so its search is still there on the way back.
 const fleet = fleetView();
 let view;
 let timer;
 let turn = 0;
+let shown = null;
+let acted = false;
 
-async function refresh() {
+function tell(...banners) {
+  fill(notice, banners.length > 0 && [h("div", banners), button("Dismiss", "dismiss", () => tell())]);
+}
+
+function markOld(why) {
+  const age = shown && `What you see was loaded at ${new Date(shown.at).toISOString().slice(11, 19)} UTC.`;
+  fill(trouble, why && banner("bad", "Not up to date:", why, " ", age));
+  main.classList.toggle("old", Boolean(why && shown));
+}
+
+function report(before, after) {
+  // The first change after an action is that action's own, and its notice says it better.
+  const news = [...endings(before, after), ...(acted ? [] : thaws(before, after))];
+  if (news.length || (!acted && differ(before, after))) tell(...news);
+}
+
+/** Between the loads of a slow view, one small call shows that the API is there and the freeze is the same. */
+async function stillHolds() {
+  if (view.seconds <= PULSE || Date.now() - shown.at >= view.seconds * 1000) return false;
+  const { freeze } = await call("GET", "/freeze");
+  return freeze?.since === shown.freezes[0]?.since;
+}
+
+async function refresh(pulse = false) {
   clearTimeout(timer);
   const mine = ++turn;
   try {
-    const loaded = await view.load();
+    const loaded = pulse && (await stillHolds()) ? null : await view.load();
     if (mine !== turn) return;
-    view.show(loaded);
-    fill(trouble);
+    if (loaded) {
+      const now = { ...view.show(loaded), at: Date.now() };
+      if (shown) report(shown, now);
+      [shown, acted] = [now, false];
+    }
+    markOld(null);
   } catch (error) {
     if (mine !== turn) return;
     view.fail();
-    fill(trouble, banner("bad", "Not up to date:", error.message));
+    markOld(error.message);
   }
-  timer = setTimeout(() => document.hidden || refresh(), view.seconds * 1000);
+  const next = () => document.hidden || refresh(!trouble.hasChildNodes());
+  timer = setTimeout(next, Math.min(view.seconds, PULSE) * 1000);
 }
 
 async function nameInstallation() {
@@ -40,15 +72,18 @@ async function nameInstallation() {
   fill(installation, health && [health.installation, health.account, health.region].map((part) => h("span", part)));
 }
 
-function navigate() {
-  takeToken();
-  const name = location.hash.match(/^#\/endpoints\/([^/]+)$/)?.[1];
+function navigate(event) {
+  takeToken(event?.oldURL);
+  const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
+  const name = path.match(/^\/endpoints\/([^/]+)$/)?.[1];
   const left = view;
-  view = name ? endpointView(name, refresh) : fleet;
+  fleet.restore(new URLSearchParams(query));
+  view = name ? endpointView(name, () => refresh(), fleet.address()) : fleet;
+  [shown, acted] = [null, false];
   document.title = `${view.title} · sagekeeper`;
   document.querySelector("dialog")?.close();
-  fill(notice);
-  fill(trouble);
+  tell();
+  markOld(null);
   main.replaceChildren(view.element);
   scrollTo(0, 0);
   refocus(left ? `open ${left.title}` : "search");
@@ -62,7 +97,7 @@ function shortcut(event) {
   const searching = event.key === "/" && event.target !== fleet.search;
   if (!searching && event.key !== "Escape") return;
   if (view !== fleet) {
-    history.pushState(null, "", "#/");
+    history.pushState(null, "", fleet.address());
     navigate();
   }
   if (searching) {
@@ -74,8 +109,10 @@ function shortcut(event) {
 
 addEventListener("hashchange", navigate);
 addEventListener("keydown", shortcut);
+addEventListener("slow", () => trouble.hasChildNodes() || markOld("The API is slow to answer."));
 addEventListener("acted", (event) => {
-  fill(notice, event.detail);
+  tell(event.detail);
+  acted = true;
   refresh();
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -18,11 +18,11 @@ export function models(rollout) {
   return Object.entries(rollout.models ?? {}).map(([key, model]) => h("div", h("code", `${key}: ${model}`)));
 }
 
-export function rolloutCard(rollout) {
+export function rolloutCard(rollout, action) {
   const time = rollout.finished_at ?? rollout.started_at ?? rollout.requested_at;
   return card(
     `Rollout ${rollout.id}`,
-    badge(rollout.status),
+    h("div.actions", action, badge(rollout.status)),
     h(
       "div.item",
       h("div.muted", rollout.trigger, " by ", actor(rollout.actor), ` · ${when(time)}`),

@@ -1,6 +1,6 @@
 // What serves, and each variant's share of the traffic.
 
-import { card, h } from "./dom.js";
+import { banner, card, h } from "./dom.js";
 import { model } from "./words.js";
 
 const COLOURS = 5;
@@ -15,9 +15,15 @@ function segment(serving, index) {
   return element;
 }
 
-function row(serving, index) {
+function shareOf({ weight, shadow }, swapping) {
+  if (weight == null) return "component";
+  if (shadow) return `shadow ${percent(weight)}`;
+  if (!swapping) return percent(weight);
+  return weight < 1 ? `${percent(weight)} of the old fleet` : "old fleet";
+}
+
+function row(serving, index, swapping) {
   const unit = serving.instance_type ?? (serving.component ? "copy" : "instance");
-  const share = serving.weight == null ? "component" : `${serving.shadow ? "shadow " : ""}${percent(serving.weight)}`;
   return h(
     "li",
     h(takesTraffic(serving) ? `span.swatch.series-${index % COLOURS}` : "span.swatch"),
@@ -27,12 +33,20 @@ function row(serving, index) {
       h("span.muted", " · ", serving.count != null && `${serving.count} × `, unit),
       h("div", h("code", model(serving))),
     ),
-    h("strong", share),
+    h("strong", shareOf(serving, swapping)),
   );
 }
 
-export function trafficCard({ serving }) {
-  if (!serving.length) return card("Traffic", null, h("p.empty", "Nothing is serving."));
-  const split = h("div.split", { "aria-hidden": "true" }, serving.map(segment));
-  return card("Traffic", null, h("div.item", split, h("ul.serving", serving.map(row))));
+function stageBanner({ name, stage, message, count, desired_count: wanted, component }) {
+  const title = `${component ? "Component" : "The new fleet of"} ${name} is ${stage}.`;
+  return banner("busy", title, wanted > 0 && `${count ?? 0} of ${wanted} instances run. `, message);
+}
+
+export function trafficCard({ serving, stages = [] }) {
+  if (!serving.length && !stages.length) return card("Traffic", null, h("p.empty", "Nothing is serving."));
+  // AWS does not say what share a new fleet has, so none is claimed for the old one.
+  const swapping = stages.some((one) => !one.component);
+  const split = !swapping && h("div.split", { "aria-hidden": "true" }, serving.map(segment));
+  const rows = serving.map((one, index) => row(one, index, swapping));
+  return card("Traffic", null, h("div.item.traffic", stages.map(stageBanner), split, h("ul.serving", rows)));
 }

@@ -11,12 +11,17 @@ const TONES = {
 
 export const tone = (value) => Object.keys(TONES).find((name) => TONES[name].includes(value)) ?? "plain";
 export const spaced = (value) => value.replaceAll("_", " ");
-export const badge = (value) => h(`span.badge.${tone(value)}`, spaced(value));
+export const badge = (value, kind = tone(value)) => h(`span.badge.${kind}`, spaced(value));
 export const label = (text, kind = "plain") => h(`span.label.${kind}`, text);
 export const count = (number) => number.toLocaleString("en");
 export const when = (time) => (time ? new Date(time).toISOString().slice(0, 19).replace("T", " ") : "never");
 export const mode = (status) => (status.declared ? status.mode : "undeclared");
 export const isOpen = (rollout) => ["queued", "running"].includes(rollout?.status);
+export const hasFailed = (rollout) => ["failed", "rolled_back"].includes(rollout?.status);
+export const outcome = ({ status }) => (status === "rolled_back" ? "failed and was rolled back" : status);
+
+/** After a failed rollout the old version may be in sync, but that is no reason for green. */
+export const syncBadge = ({ sync, rollout }) => badge(sync, hasFailed(rollout) && sync === "in_sync" ? "plain" : tone(sync));
 
 /** An IAM identity without its account, which the title has. */
 export const actor = (arn) => h("span", { title: arn }, arn.replace(/^arn:[^:]*:(iam|sts)::\d+:/, ""));

@@ -1,0 +1,61 @@
+"""What status and the dry runs of unfreeze and cancel say."""
+
+from sagekeeper.cli.ranking import severity
+from tests.world import MINUTE, ROLLOUT, declaration
+
+
+def test_a_failed_rollout_ranks_below_an_outage_and_above_drift():
+    def status(name, kind=None, rollout=None, sync="in_sync", waiting=None):
+        findings, rollout = [{"kind": kind}] if kind else [], rollout and {"status": rollout}
+        return {"endpoint": name, "findings": findings, "rollout": rollout, "sync": sync, "waiting": waiting}
+
+    fleet = [
+        status("h", "unhealthy"),
+        status("g", "changed", "rolled_back"),
+        status("f", rollout="failed"),
+        status("e", "stale_config"),
+        status("d", "of_a_later_release"),
+        status("c", sync="unknown"),
+        status("b", waiting="held"),
+        status("a", rollout="succeeded"),
+    ]
+    by_name = sorted(fleet, key=lambda one: one["endpoint"])
+    assert sorted(by_name, key=severity) == fleet
+
+
+def test_both_freezes_show_and_a_dry_run_lifts_neither(deployed, cli):
+    assert "only spaces" in cli("freeze churn --reason '  '").err
+    cli("freeze churn --reason audit --for 1d")
+    deployed.release("v2")
+    assert "churn/2" in cli("unfreeze churn --dry-run").out
+    cli("freeze --all --reason sale")
+    assert "release nothing" in cli("unfreeze churn --dry-run").out
+    assert "release nothing" in cli("unfreeze --all --dry-run").out
+    said = cli("status churn").out
+    assert ("unfreeze churn" in said, "unfreeze --all" in said) == (True, True)
+
+
+def test_a_dry_run_cancels_nothing(deployed, cli):
+    deployed.declare(declaration(OnApproval="hold"))
+    deployed.release("v2")
+    assert "Rollout 2 is dropped" in cli("cancel churn --dry-run").out
+    assert deployed.status()["rollout"]["status"] == "held"
+
+
+def test_a_resume_names_the_blocked_version_and_a_command_that_deploys_it(deployed, cli):
+    deployed.release("v2")
+    cli("rollback churn")
+    assert "Blocked: churn/2" in cli("resume churn --dry-run").out
+    command = cli("resume churn").out.partition("all the same: sagekeeper ")[2].splitlines()[0]
+    cli(command + " --no-wait")
+    deployed.advance(2 * MINUTE)
+    assert "The new fleet of a is Creating" in cli("status churn").out
+    deployed.advance(ROLLOUT)
+    assert deployed.serves() == "v2"
+
+
+def test_a_stale_config_shows_the_fields_that_differ_beside_its_model(world, cli):
+    world.build()
+    world.post("check", 200)
+    world.replace_config("new", kind="ml.c5.xlarge")
+    assert 'InstanceType: loaded "ml.m5.large", now "ml.c5.xlarge"' in cli("check churn").out
