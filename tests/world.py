@@ -309,7 +309,7 @@ class World:
         return [
             c.operation
             for c in self.calls()
-            if not c.error and not c.operation.startswith(("Describe", "List"))
+            if not c.error and not c.operation.startswith(("Describe", "List", "Get"))
         ]
 
     def alerts(self, containing=""):

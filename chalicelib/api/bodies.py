@@ -39,6 +39,14 @@ ROLLOUT = OPTIONS.plus(
     weights=Shape("map", key=NAME, item=Shape("float", min=0), min=1),
     retry=_BOOLEAN,
     restart=_BOOLEAN,
+    ramp=Shape(
+        "structure",
+        members={
+            "variant": NAME,
+            "steps": Shape("list", item=Shape("float", min=0.01, max=100), min=1, max=20),
+            "seconds": Shape("integer", min=60, max=24 * 3600),
+        },
+    ).requiring("variant", "steps"),
 )
 """Each of `models` has one of the `model_choices`, which no single shape can say."""
 CLEANUP = Shape("structure", members={"dry_run": _BOOLEAN})

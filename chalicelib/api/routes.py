@@ -139,7 +139,7 @@ def get_rollout(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
     "POST", "/endpoints/{name}/rollouts/{rollout_id}/promote", {202: replies.RolloutReply}, body=bodies.REASON
 )
 def promote(call: Call, name: str, rollout_id: str) -> Response:
-    """Release a held rollout."""
+    """Release a held rollout, or pass an inconclusive step."""
     reason = bodies.checked(call.body, bodies.REASON).get("reason")
     state = control.promote(call.service, name, rollout_id, call.actor, reason)
     return _response(202, replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name))
@@ -152,7 +152,7 @@ def promote(call: Call, name: str, rollout_id: str) -> Response:
     body=bodies.CANCEL,
 )
 def cancel(call: Call, name: str, rollout_id: str) -> replies.RolloutReply | Preview:
-    """Cancel a rollout whose update has not been sent. A dry run answers with the plan."""
+    """Cancel a rollout whose update has not been sent, or turn a ramp back. A dry run answers with the plan."""
     body = bodies.checked(call.body, bodies.CANCEL)
     if body.get("dry_run"):
         return control.plan_cancel(call.service, name, rollout_id, call.actor)

@@ -71,6 +71,7 @@ _NO_RUN: Json = {
     if not info.is_required() and name != "phase"
 } | {"ending": None}
 _OF_THE_RUN = (
+    "ramp_start",
     "sent",
     "reached",
     "arrived_as",

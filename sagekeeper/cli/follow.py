@@ -29,6 +29,23 @@ def polls(shell: Shell, path: str) -> Iterator[Json]:
         pause = min(pause * 1.2, 5)
 
 
+def _remarks(rollout: Json) -> Iterator[tuple[str, str]]:
+    """Warnings, and each verdict. The numbers behind one that is still open are in the spinner's line."""
+    yield from ((note, "yellow") for note in rollout.get("notes", ()) if note.startswith("Warning"))
+    for one in rollout.get("evidence", ()):
+        if one["verdict"] == "inconclusive":
+            way = f"sagekeeper promote {rollout['endpoint']} {rollout['id']}"
+            place = one["summary"].partition(",")[0]
+            yield f"{place} is inconclusive, and waits for proof. To go on without: {way}", "yellow"
+        elif one["verdict"] in ("passed", "promoted") and not _still_watched(rollout, one):
+            yield one["summary"], "dim"
+
+
+def _still_watched(rollout: Json, evidence: Json) -> bool:
+    watching = any(s["status"] == "running" and s["action"] in ("judge", "bake") for s in rollout["steps"])
+    return watching and evidence["since"] == rollout["evidence"][-1]["since"]
+
+
 def follow(shell: Shell, name: str, rollout: Json) -> Json:
     """Gives the finished rollout, or the one that took its place."""
     out, told = shell.out, set()
@@ -42,6 +59,10 @@ def follow(shell: Shell, name: str, rollout: Json) -> Json:
                         out.say("  ", _MARKS[step["status"]], " ", step["description"])
                     elif step["status"] == "running":
                         spinner.update(text(step["description"], (f"  {step['note'] or ''}", "dim")))
+                for line, style in _remarks(latest):
+                    if line not in told:
+                        told.add(line)
+                        out.say("    ", (line, style))
                 if not is_open(latest):
                     break
     except KeyboardInterrupt:

@@ -88,6 +88,7 @@ def _rollouts() -> list[Json]:
         allow("sagemaker", changes, _every(*_KINDS.values())),
         # Making a model of another account's package is checked against that package too.
         allow("sagemaker", ["CreateModel"], [*_every("model"), arn("sagemaker", "model-package/*", "*")]),
+        allow("cloudwatch", ["GetMetricData"], "*"),
         allow("sagemaker", ["InvokeEndpoint"], _every("endpoint", "inference-component")),
         # A heal's temporary copy, and an endpoint whose first creation failed.
         allow(

@@ -5,6 +5,7 @@ from enum import Enum, StrEnum, auto
 
 from pydantic import Field
 
+from chalicelib.core.changes.evidence import Evidence
 from chalicelib.core.values import Value
 
 SERVICE = "sagekeeper"
@@ -50,6 +51,13 @@ class Pass(Enum):
     PLACE = auto()
 
 
+class Ramp(Value):
+    variant: str
+    steps: tuple[float, ...]
+    """Percentages of the traffic."""
+    seconds: int = 600
+
+
 class Scope(Value):
     """What a rollout is about, besides what its revision changes."""
 
@@ -68,9 +76,12 @@ class Scope(Value):
     """Verify what serves, even if nothing is loaded."""
     models: dict[str, str] = {}
     """The content id of each model that a person asked for, without which it has not succeeded."""
+    ramp: Ramp | None = None
 
     def __or__(self, other: "Scope") -> "Scope":
-        return Scope(**{field: getattr(self, field) | getattr(other, field) for field in Scope.model_fields})
+        """A ramp goes with nothing else, so no other rollout takes one over."""
+        fields = Scope.model_fields.keys() - {"ramp"}
+        return Scope(**{field: getattr(self, field) | getattr(other, field) for field in fields})
 
 
 HEAL = Scope(content=True, everything=True)
@@ -120,6 +131,9 @@ class Rollout(Origin):
     started_at: datetime | None = None
     finished_at: datetime | None = None
     steps: tuple[StepReport, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Its plan's notes and warnings."""
+    evidence: tuple[Evidence, ...] = ()
     attempt: int = 0
     """How many rollouts before it met the same passing fault."""
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import ClassVar, Literal
 
+from chalicelib.core.changes.evidence import Limits
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.packages import describe_model
@@ -124,12 +125,18 @@ class SetInPlace(BaseStep):
     weights: dict[str, float] = {}
     variant: str | None = None
     capacities: dict[Capacity, int] = {}
+    expects: dict[str, float] = {}
+    on_config: str | None = None
+    """A ramp's call is made only while the endpoint has those weights and this config."""
 
     shifts: ClassVar[bool] = True
 
+    @property
+    def split(self) -> str:
+        return ", ".join(f"{name} {share:.3g}%" for name, share in _percent(self.weights).items())
+
     def __str__(self) -> str:
-        split = ", ".join(f"{name} {share:.3g}%" for name, share in _percent(self.weights).items())
-        parts = [f"the traffic to {split}"] if split else []
+        parts = [f"the traffic to {self.split}"] if self.weights else []
         parts += [f"variant {self.variant} to {n} {_UNITS[kind]}" for kind, n in self.capacities.items()]
         return f"Set {' and '.join(parts)}, in place"
 
@@ -165,19 +172,42 @@ class Invoke(BaseStep):
         return f"Invoke {self.whom}" + (f" and find {self.expect} in its answer" if self.expect else "")
 
 
-class Bake(BaseStep):
-    action: Literal["bake"] = "bake"
+class Watch(BaseStep):
     seconds: int
     alarms: tuple[str, ...]
-    subjects: tuple[str, ...] = ()
-    """The variants or components that have changed."""
+    metrics: Limits | None = None
 
     verifies: ClassVar[bool] = True
 
+
+class Bake(Watch):
+    action: Literal["bake"] = "bake"
+    subjects: tuple[str, ...] = ()
+    """The variants or components that have changed."""
+
     def __str__(self) -> str:
-        return f"Bake for {self.seconds} seconds" + (
-            f", watching {', '.join(self.alarms)}" if self.alarms else ""
-        )
+        watched = ", ".join([*self.alarms, *["errors and latency"] * bool(self.metrics)])
+        return f"Bake for {self.seconds} seconds" + (f", watching {watched}" if watched else "")
+
+
+class JudgeShare(Watch):
+    action: Literal["judge"] = "judge"
+    metrics: Limits
+    variant: str
+    percent: float
+    weights: dict[str, float]
+
+    def __str__(self) -> str:
+        return f"Judge variant {self.variant} at {self.percent:g}% for {self.seconds} seconds"
+
+
+class AwaitInstances(BaseStep):
+    action: Literal["await_instances"] = "await_instances"
+    variant: str
+    count: int
+
+    def __str__(self) -> str:
+        return f"Wait until variant {self.variant} has {self.count} instance(s)"
 
 
 _UNITS = {
@@ -244,6 +274,8 @@ STEPS: tuple[type[BaseStep], ...] = (
     Retag,
     Invoke,
     Bake,
+    JudgeShare,
+    AwaitInstances,
     PutComponent,
     SetCopies,
     DeleteComponent,

@@ -62,6 +62,14 @@ def _verify(request: RequestShapes) -> Shape:
             "Invoke": Shape("list", item=invoke, max=10),
             "Alarms": Shape("list", item=Shape("string", min=1, max=255), max=100),
             "BakeSeconds": Shape("integer", min=0, max=_DAY),
+            "Metrics": Shape(
+                "structure",
+                members={
+                    "MaxErrorRate": Shape("float", min=0, max=1),
+                    "MaxLatencyMs": Shape("float", min=1),
+                    "MinInvocations": Shape("integer", min=1),
+                },
+            ),
         },
     )
 

@@ -3,7 +3,6 @@
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.packages import Version, describe_model, package_of
-from chalicelib.core.resources.traffic import with_values
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id, origin_id
 from chalicelib.domain.desired.tracking import (
@@ -131,15 +130,13 @@ def _led_by(owners: Content | None, state: State, revision: Revision) -> Revisio
     """For a config-led endpoint, the owner's config takes the place of a declared one."""
     if owners is None:
         return revision
-    return revision.with_contents(
-        [owners.but(config=with_values(owners.config, state.spec.pins.weights or {}, {}))]
-    )
+    return revision.with_contents([owners.but(config=state.spec.pins.traffic_on(owners.config))])
 
 
 def _outline(state: State, pins: Pins) -> Revision:
     outline = state.declaration.outline
     outline = pins.config.with_settings_of(outline, no_fewer=True) if pins.config else outline
-    return outline.but(config=with_values(outline.config, pins.weights or {}, {}))
+    return outline.but(config=pins.traffic_on(outline.config))
 
 
 def _desired(state: State, pins: Pins, seen: Observation, gate: Passed = Passed.APPROVAL) -> Revision:

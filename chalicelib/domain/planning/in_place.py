@@ -9,11 +9,18 @@ from chalicelib.core.documents.path import Path
 from chalicelib.core.resources.content import slots
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.kinds import resource_key
-from chalicelib.core.resources.traffic import Capacity, capacities, unequal_shares, weights, with_values
+from chalicelib.core.resources.traffic import (
+    Capacity,
+    capacities,
+    takes_weights,
+    unequal_shares,
+    weights,
+    with_values,
+)
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import traffic_differences
-from chalicelib.domain.planning import recreate
+from chalicelib.domain.planning import load, recreate
 from chalicelib.domain.planning.live_traffic import carried
 from chalicelib.domain.situation import Situation
 from chalicelib.parts import PARTS
@@ -31,6 +38,8 @@ def set_in_place(situation: Situation, endpoint: Endpoint, target: Revision, sco
         return Plan()
     live = with_values(config, endpoint.weights, endpoint.capacities)
     turning = Plan(steps=tuple(steps), changes=tuple(traffic_differences(config, live)) if steps else ())
+    if takes_weights(config) and any(step.weights for step in steps):
+        turning = turning.but(notes=tuple(load.overloads(endpoint, weights(config), capacities(config))))
     repairs = recreate.whole(situation, endpoint, target)
     others = set(slots(target.config).values()) - target.models.keys()
     if (

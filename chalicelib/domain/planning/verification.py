@@ -1,5 +1,6 @@
 """Proves that what was loaded works, before its revision counts as good."""
 
+from chalicelib.core.changes.evidence import Limits
 from chalicelib.core.changes.plan import Plan, Refused
 from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.changes.steps import Bake, BaseStep, Invoke, PutComponent
@@ -10,6 +11,7 @@ from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
 
 _TARGETS = ("TargetVariant", "InferenceComponentName")
+_METRICS_SECONDS = 600
 
 
 def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) -> Plan:
@@ -21,7 +23,7 @@ def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) ->
     loads = loading.swaps or (situation.state.running and situation.state.running.reached)
     if not verify or scope.going_back or not ((new and loads) or scope.verify):
         return Plan()
-    _check_alarms(situation, verify.get("Alarms", ()))
+    check_alarms(situation, verify.get("Alarms", ()))
     changed = _changed(situation, target, loading)
     field = "TargetVariant" if slots(target.config) else "InferenceComponentName"
     steps: list[BaseStep] = []
@@ -32,24 +34,39 @@ def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) ->
             Invoke(request=request | where, expect=entry.get("ExpectMatch"), if_it_has_capacity=not named)
             for where in ([{}] if named else [{field: name} for name in changed])
         ]
-    if verify.get("Alarms") or verify.get("BakeSeconds"):
+    metrics = Limits.declared(verify["Metrics"]) if "Metrics" in verify else None
+    if verify.get("Alarms") or verify.get("BakeSeconds") or metrics:
         steps.append(
             Bake(
-                seconds=verify.get("BakeSeconds", 0),
+                seconds=verify.get("BakeSeconds", _METRICS_SECONDS if metrics else 0),
+                metrics=metrics,
                 alarms=tuple(verify.get("Alarms", ())),
-                subjects=tuple(changed),
+                subjects=(*changed, *(_changed_shadows(situation, target) if metrics else ())),
             )
         )
     return Plan(steps=tuple(steps))
 
 
-def _check_alarms(situation: Situation, alarms: list[str]) -> None:
+def check_alarms(situation: Situation, alarms: list[str]) -> None:
     for name in alarms:
         if (state := situation.seen.alarms.get(name)) in (None, "ALARM"):
             trouble = "is already firing" if state else "does not exist"
             raise Refused(
                 "alarm", f"The alarm {name} {trouble}, so the rollout could not be verified.", passing=True
             )
+
+
+def _changed_shadows(situation: Situation, target: Revision) -> list[str]:
+    """A shadow cannot be invoked by name, but it has metrics of its own."""
+    names, applied = (
+        [v["VariantName"] for v in target.config.get("ShadowProductionVariants", ())],
+        situation.state.applied,
+    )
+
+    def models(revision: Revision, name: str) -> list[object]:
+        return [revision.models.get(key, key) for key in revision.keys_on(name)]
+
+    return [name for name in names if applied is None or models(applied, name) != models(target, name)]
 
 
 def _changed(situation: Situation, target: Revision, loading: Plan) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 
+from chalicelib.core.changes.rollout import Ramp
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.documents.normal_form import rounded
 from chalicelib.core.errors import Fault, Invalid, suggestion
@@ -24,6 +25,7 @@ class RolloutRequest(Value):
     weights: dict[str, float] = {}
     retry: bool = False
     restart: bool = False
+    ramp: Ramp | None = None
 
 
 class _Unusable(Exception):

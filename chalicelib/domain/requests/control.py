@@ -36,6 +36,15 @@ def promote(
 ) -> State:
     """`revision` is what is held. After a review, a version that has lost its approval no longer is."""
     state, held = situation.state, situation.state.rollouts.held
+    if state.running and state.running.rollout.id == rollout.id and state.running.inconclusive:
+        check_gates(situation)
+        entry = entry_for(
+            rollout.but(actor=actor, reason=reason),
+            Action.NOTICE,
+            "promoted without proof",
+            situation.seen.at,
+        )
+        return state.having(state.rollouts.run(state.running.promoted())).noting(entry)
     if held is None or held.id != rollout.id:
         why = f" {rollout.error}" if rollout.error else ""
         raise Conflict(
@@ -63,13 +72,15 @@ def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | Non
             situation.seen.at,
         )
         return situation.state.having(situation.state.spec.not_retrying(rollout.id)).noting(entry)
-    if rollout.finished_at or (running and (running.sent or running.ending)):
-        why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
-        raise Conflict("too_late", f"Rollout {rollout.id} {why}.")
-    state = _undone(situation, rollout)
     ending = Ending(
         status=RolloutStatus.CANCELLED, error=f"Cancelled by {actor}" + (f": {reason}" if reason else ".")
     )
+    if running and running.ramp_start and running.sent:
+        return situation.state.having(situation.state.rollouts.run(running.stopping(ending)))
+    if rollout.finished_at or (running and (running.sent or running.ending)):
+        why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
+        raise Conflict("too_late", f"Rollout {rollout.id} {why}.")
+    state = situation.state if rollout.scope.ramp else _undone(situation, rollout)
     if running:
         return finish(state, ending, situation.seen.at)
     return close(state, rollout.but(actor=actor, reason=reason), ending, situation.seen.at)

@@ -40,13 +40,18 @@ class _Landing(NamedTuple):
 
 def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None) -> Accepted:
     state, left = situation.state, _leaving(situation)
+    # During a ramp, a rollback is about the ramp and about no model.
+    ramping = state.rollouts.ramp is not None and way.revision is None
+    way = way.but(weights_only=True) if ramping else way
     if state.declaration.config_led and not (state.declaration.outline.components or way.weights_only):
         message = f"{state.name} is config-led, so its owner's tool decides what it serves. Roll back there."
         raise Conflict("config_led", message)
     chosen = _named(situation, way.revision) if way.revision else None
     if left is None:
         raise Conflict("no_target", f"{state.name} has not served anything yet.")
-    if way.weights_only:
+    if ramping:
+        target, scope, plan = _before_the_ramp(situation, left)
+    elif way.weights_only:
         target, scope, plan = _only_weights(situation, left, chosen)
     else:
         target, scope, plan = (
@@ -146,6 +151,17 @@ def _for_this_endpoint(situation: Situation, left: Revision, earlier: Earlier) -
     if earlier.revision and situation.state.declaration.config_led:
         return earlier.revision.with_contents([left.endpoint_content()])
     return earlier.revision
+
+
+def _before_the_ramp(situation: Situation, left: Revision) -> _Landing:
+    running, endpoint = situation.state.running, situation.seen.endpoint
+    start = running.ramp_start if running else None
+    had = start.weights if start else endpoint.weights if endpoint else {}
+    target, scope = (
+        way_back.with_weights(situation.state.applied or left, had),
+        Scope(weights=True, going_back=True),
+    )
+    return _Landing(target, scope, make_plan(situation, target, scope))
 
 
 def _only_weights(situation: Situation, left: Revision, chosen: Earlier | None) -> _Landing:

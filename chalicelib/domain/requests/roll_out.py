@@ -40,6 +40,9 @@ def check_managed(state: State, facts: GateFacts, at: datetime) -> None:
 
 
 def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: str | None) -> Accepted:
+    if request.weights and (ramp := situation.state.rollouts.ramp):
+        way = f"sagekeeper cancel {situation.state.name} {ramp.id}"
+        raise Conflict("busy", f"Rollout {ramp.id} is a ramp, which is moving the weights. To end it: {way}")
     state = pinned(situation, request)
     check_gates(situation)
     scope = _scope_of(request).but(

@@ -72,7 +72,9 @@ def _with_baseline(situation: Situation) -> State:
         return state
     before = state.spec.pins.owners_weights
     if before and situation.named and unequal_shares(before, weights(situation.named.config)):
-        state = state.having(state.spec.pinning(state.spec.pins.but(weights=None, owners_weights=None)))
+        state = state.having(
+            state.spec.pinning(state.spec.pins.but(weights=None, owners_weights=None, counts={}))
+        )
     if state.applied is None and endpoint.status in (EndpointStatus.CREATING, EndpointStatus.FAILED):
         return state
 

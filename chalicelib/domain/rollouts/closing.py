@@ -34,6 +34,7 @@ def close(
         details=(
             *filter(None, [ending.error]),
             *(f"{key}: {model}" for key, model in rollout.models.items()),
+            *(one.summary for one in rollout.evidence if one.summary not in (ending.error or "")),
             *notes,
             *_afterwards(state, rollout, block),
         ),
@@ -60,7 +61,7 @@ def entry_for(rollout: Rollout, action: Action, happened: str, at: datetime) -> 
 
 
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:
-    if rollout.status is RolloutStatus.ROLLED_BACK and state.applied:
+    if rollout.status is RolloutStatus.ROLLED_BACK and state.applied and not rollout.scope.ramp:
         yield f"Serving again, so no rollback is needed: {', '.join(state.applied.summary.values())}"
     if block and block.retry_at:
         yield (
@@ -72,6 +73,8 @@ def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator
 
 
 def _next_command(state: State, rollout: Rollout, ending: Ending, block: Block | None) -> str:
+    if rollout.scope.ramp:
+        return f"sagekeeper {'rollout' if ending.unverified else 'status'} {state.name}"
     if ending.unverified and state.serving.good:
         return f"sagekeeper rollback {state.name}"
     by_itself = block and (block.cause is Cause.REFUSED or block.retry_at)

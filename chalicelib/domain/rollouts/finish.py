@@ -11,6 +11,7 @@ from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.kinds import ManagedEntry
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.rollouts.closing import close
 from chalicelib.domain.rollouts.good_revisions import settled_on
 from chalicelib.domain.rollouts.way_back import with_weights
@@ -27,6 +28,8 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
     """Ends the running rollout; or, if verification failed and there is a way back, turns it round."""
     running = state.running
     assert running is not None
+    if running.rollout.scope.ramp:
+        return ramping.finish(state, running, ending, at)
     rollout, notes = running.rollout, []
     if running.reverting:
         state, ending = _reverted(state, running, running.reverting.why, ending, at)
@@ -95,7 +98,7 @@ def _unverified_notes(state: State, running: Running, new: set[str]) -> Iterator
     for name, why in running.skipped.items():
         yield f"Nothing was verified on {name}: {why}. Its model soaks here only once it has been verified."
     for step in running.executing.plan.steps:
-        for alarm in step.alarms if isinstance(step, Bake) and not running.skipped else ():
+        for alarm in step.alarms if isinstance(step, Bake) and not (running.skipped or step.metrics) else ():
             if alarm not in running.alarms_with_data:
                 yield f"The alarm {alarm} had no data throughout the bake, so only the invocations count."
     told = {arn for name in running.skipped for arn in running.target.packages_on(name)}

@@ -7,6 +7,7 @@ from chalicelib.core.changes.rollout import Asker, RolloutStatus, Trigger
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.packages import Version, package_of, version_number
 from chalicelib.domain.desired.tracking import following
+from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.running import Ending, Running
 from chalicelib.domain.state.state import State
@@ -19,6 +20,8 @@ def interrupted(
     state: State, running: Running, facts: Callable[[], GateFacts], at: datetime
 ) -> Running | None:
     """The rollout as it stops, if it must. The gates' facts cost a read, so they are fetched only when needed."""
+    if running.ramp_start:
+        return ramping.interrupted(state, running, running.ramp_start)
     step = running.executing.step
     if step is None or running.executing.intent or running.ending:
         return None
@@ -30,7 +33,9 @@ def interrupted(
         if running.reverting:
             break
         # A version that has lost its approval is not worth verifying.
-        if first.scope.going_back or (step.verifies and first.trigger is Trigger.REJECTION):
+        # Nor does a bake that may never end keep anything waiting.
+        moot = step.verifies and (first.trigger is Trigger.REJECTION or running.inconclusive)
+        if first.scope.going_back or moot:
             return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
     if running.goes_back or not running.untouched or (step.verifies and running.executing.waiting_since):
         return None
@@ -46,8 +51,18 @@ def interrupted(
     )
 
 
+def paused(running: Running, facts: Callable[[], GateFacts], at: datetime) -> Wait | None:
+    """Why a ramp may not go forward for now. It may always go back, and finish a call that it has made."""
+    step = running.executing.step
+    if not running.ramp_start or step is None or step.always or running.executing.intent:
+        return None
+    return rollout_wait(running.rollout.passes, Moment.FIRST_WRITE, facts(), at)
+
+
 def stop_if_rejected(situation: Situation, running: Running) -> State:
     """A rollout that has had to wait does not load a version which has lost its approval meanwhile."""
+    if ramp := running.rollout.scope.ramp:
+        return ramping.stop_if_rejected(situation, running, ramp)
     state = situation.state
     lost = [arn for arn in running.target.new_packages(state.applied) if situation.seen.lost_approval(arn)]
     if not lost or running.ending or running.goes_back or not running.untouched:

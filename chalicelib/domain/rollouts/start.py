@@ -4,7 +4,7 @@ from datetime import datetime
 
 from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import GOING_BACK, Asker, Rollout, RolloutStatus, Trigger
+from chalicelib.core.changes.rollout import GOING_BACK, Asker, Ramp, Rollout, RolloutStatus, Trigger
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.traffic import weights
@@ -12,14 +12,14 @@ from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
 from chalicelib.domain.desired.tracking import applied_version, following
 from chalicelib.domain.planning.planner import make_plan
-from chalicelib.domain.rollouts import good_revisions, queue, way_back
+from chalicelib.domain.rollouts import good_revisions, queue, ramping, way_back
 from chalicelib.domain.rollouts.closing import close, entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import stop_if_rejected
 from chalicelib.domain.rollouts.retreat import after_failed_verification, retreat_from
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.blocks import after_rollback
-from chalicelib.domain.state.running import Ending, Running
+from chalicelib.domain.state.running import Ending, RampStart, Running
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Moment
 
@@ -39,7 +39,11 @@ def advance(situation: Situation, resolution: Resolution) -> State:
     rollout = state.rollouts.queue[0]
     if rollout.scope.going_back:
         return _start_going_back(situation, rollout)
-    return state if situation.seen.unread else _start(situation, rollout, resolution.target)
+    if situation.seen.unread:
+        return state
+    if rollout.scope.ramp:
+        return _start_ramp(situation, rollout, rollout.scope.ramp)
+    return _start(situation, rollout, resolution.target)
 
 
 def _plan_again(situation: Situation, running: Running) -> State:
@@ -116,6 +120,19 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
     return _begin(state, rollout, target, plan, seen.at)
 
 
+def _start_ramp(situation: Situation, rollout: Rollout, ramp: Ramp) -> State:
+    state, endpoint = situation.state, situation.seen.endpoint
+    if situation.wait_for(rollout.passes, Moment.START):
+        return state
+    target, plan = ramping.plan(situation, ramp)
+    if target is None or endpoint is None:
+        return _cancel(situation, rollout, "Nothing serves any more.")
+    state = good_revisions.leaving(state, endpoint)
+    return _begin(
+        state, rollout, target, plan, situation.seen.at, ramping.starting_point(situation, endpoint)
+    )
+
+
 def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bool:
     """Whether an edit would take a tracked model to a version that nobody chose."""
     if rollout.trigger is not Trigger.DECLARATION:
@@ -133,7 +150,14 @@ def _cancel(situation: Situation, rollout: Rollout, why: str) -> State:
     )
 
 
-def _begin(state: State, rollout: Rollout, target: Revision, plan: Plan, at: datetime) -> State:
+def _begin(
+    state: State,
+    rollout: Rollout,
+    target: Revision,
+    plan: Plan,
+    at: datetime,
+    ramp_start: RampStart | None = None,
+) -> State:
     rollout = rollout.but(
         status=RolloutStatus.RUNNING,
         started_at=at,
@@ -149,7 +173,7 @@ def _begin(state: State, rollout: Rollout, target: Revision, plan: Plan, at: dat
         command = None if rollout.attempt else f"sagekeeper status {state.name}"
         entry = entry_for(rollout, Action.ROLLOUT_STARTED, "started", at)
         state = state.noting(entry.but(details=queue.in_words(plan), next_command=command))
-    return _follow(state, Running(rollout=rollout, target=target).following(plan), at)
+    return _follow(state, Running(rollout=rollout, target=target, ramp_start=ramp_start).following(plan), at)
 
 
 def _follow(state: State, running: Running, at: datetime) -> State:

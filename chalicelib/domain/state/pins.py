@@ -4,7 +4,7 @@ from typing import Any
 
 from chalicelib.core.documents.difference import canonical
 from chalicelib.core.resources.packages import describe_model
-from chalicelib.core.resources.traffic import weights
+from chalicelib.core.resources.traffic import Capacity, VariantCapacity, capacities, weights, with_values
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.declaration.revision import Revision
@@ -21,6 +21,8 @@ class Pins(Value):
     weights: dict[str, float] | None = None
     owners_weights: dict[str, float] | None = None
     """For a config-led endpoint, its config's weights when ours were pinned. The pin ends when they change."""
+    counts: dict[str, int] = {}
+    """The instances that a ramp gave its variant. They last no longer than pinned weights."""
     config: Revision | None = None
     """The revision whose config and components a rollback restored."""
 
@@ -28,7 +30,22 @@ class Pins(Value):
     def summary(self) -> dict[str, Any]:
         models = {key: describe_model(pin.model) for key, pin in self.models.items()}
         pinned = {"models": models, "weights": self.weights, "config": self.config and self.config.id}
-        return {kind: value for kind, value in pinned.items() if value}
+        counts = {"counts": self.counts} if self.weights else {}
+        return {kind: value for kind, value in {**pinned, **counts}.items() if value}
+
+    def traffic_on(self, config: Json) -> Json:
+        counts = {
+            place: max(count, self.counts.get(place.variant, 0))
+            for place, count in capacities(config).items()
+            if place.capacity is Capacity.INSTANCES
+        }
+        return with_values(config, self.weights, counts) if self.weights else with_values(config, {}, {})
+
+    def after_ramp(
+        self, final: dict[str, float], grown: dict[str, int], owners: dict[str, float] | None
+    ) -> "Pins":
+        counts = (self.counts if self.weights else {}) | grown
+        return self.but(weights=final, counts=counts, owners_weights=self.owners_weights or owners)
 
     def surviving(self, old: Declaration, new: Declaration) -> "Pins":
         """The pins on whatever the new declaration leaves as it was."""
@@ -44,8 +61,17 @@ class Pins(Value):
             },
             weights=self.weights if weights(old.config) == weights(new.config) else None,
             owners_weights=self.owners_weights,
+            counts={
+                name: count
+                for name, count in self.counts.items()
+                if weights(old.config) == weights(new.config) and _count(old, name) == _count(new, name)
+            },
             config=config,
         )
+
+
+def _count(declaration: Declaration, variant: str) -> int | None:
+    return capacities(declaration.config).get(VariantCapacity(variant, Capacity.INSTANCES))
 
 
 def _entry(declaration: Declaration, key: str) -> object:

@@ -30,6 +30,10 @@ class Rollouts(Slice):
         return [*([self.running.rollout] if self.running else []), *self.queue]
 
     @property
+    def ramp(self) -> Rollout | None:
+        return next((rollout for rollout in self.open if rollout.scope.ramp), None)
+
+    @property
     def unfinished(self) -> list[Rollout]:
         return [*self.open, *filter(None, [self.held])]
 

@@ -9,9 +9,10 @@ It ends, in `rollouts/finish.py`, when an Executing or Unwinding phase has no st
 """
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
+from chalicelib.core.changes.evidence import Evidence, Verdict
 from chalicelib.core.changes.outcome import Blame, Intent, Replan
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import Rollout, RolloutStatus, StepReport, StepStatus
@@ -41,7 +42,8 @@ class Executing(Value):
     intent: Intent | None = None
     faults: int = 0
     waiting_since: datetime | None = None
-    """The last three are about the step at the cursor."""
+    told: bool = False
+    """Whether people have heard that it is inconclusive. The last four are about the step at the cursor."""
 
     @property
     def step(self) -> BaseStep | None:
@@ -61,11 +63,22 @@ class Reverting(Value):
     why: str
 
 
+class RampStart(Value):
+    """What a ramp found, and goes back to."""
+
+    config: str
+    weights: dict[str, float]
+    counts: dict[str, int]
+    declared: dict[str, float]
+    """The declaration's weights."""
+
+
 class Running(Slice):
     rollout: Rollout
     target: Revision
     phase: NeedsPlan | Unwinding | Executing = NeedsPlan()
     reverting: Reverting | None = None
+    ramp_start: RampStart | None = None
     sent: bool = False
     """Whether anything that serves may have been changed."""
     reached: tuple[str, ...] = ()
@@ -100,6 +113,15 @@ class Running(Slice):
         return self.rollout.scope.going_back or self.reverting is not None
 
     @property
+    def on_its_way_back(self) -> bool:
+        """Whether a ramp that has stopped has only its way back for a plan."""
+        return self.ending is not None and all(step.always for step in self.executing.plan.steps)
+
+    @property
+    def inconclusive(self) -> bool:
+        return self.ending is None and any(e.verdict is Verdict.INCONCLUSIVE for e in self.rollout.evidence)
+
+    @property
     def was_to_verify(self) -> bool:
         checks = [step.model_fields["action"].default for step in STEPS if step.verifies]
         return any(report.action in checks for report in self.rollout.steps)
@@ -124,14 +146,14 @@ class Running(Slice):
     def following(self, plan: Plan, target: Revision | None = None) -> Self:
         """The report of the steps that are behind it is kept."""
         new = [StepReport(action=step.action, description=str(step)) for step in plan.steps]
-        again = set() if self.reverting else {report.description for report in new}
+        again = set() if self.reverting or self.ramp_start else {report.description for report in new}
         behind = [
             report
             for report in self.rollout.steps
             if report.status in (StepStatus.DONE, StepStatus.FAILED) and report.description not in again
         ]
         return self._with(
-            rollout=self.rollout.but(steps=(*behind, *new)),
+            rollout=self.rollout.but(steps=(*behind, *new), notes=plan.notes),
             target=target or self.target,
             phase=Executing(plan=plan, not_before=plan.not_before),
         )
@@ -148,6 +170,13 @@ class Running(Slice):
         """The first reason to stop is the one that counts."""
         fields = dict(self.executing) | {"ending": self.ending or ending, "not_before": None}
         return self._with(phase=Unwinding(**fields))
+
+    def unwinding_by(self, plan: Plan) -> Self:
+        """A call that is on its way is given time to show, or it would look as if nothing had to be undone."""
+        assert self.ending is not None
+        intent = self.executing.intent
+        shown = intent.at + timedelta(seconds=10 if intent.accepted else 60) if intent else None
+        return self.following(plan)._with(phase=Unwinding(plan=plan, ending=self.ending, not_before=shown))
 
     def turning_round(self, back_to: Revision, why: str) -> "Running":
         return Running(
@@ -166,7 +195,12 @@ class Running(Slice):
         self, status: StepStatus, note: str | None = None, not_before: datetime | None = None
     ) -> Self:
         return self.reporting(status, note)._in_phase(
-            cursor=self.executing.cursor + 1, not_before=not_before, intent=None, faults=0, waiting_since=None
+            cursor=self.executing.cursor + 1,
+            not_before=not_before,
+            intent=None,
+            faults=0,
+            waiting_since=None,
+            told=False,
         )
 
     def waiting(self, why: str, at: datetime) -> Self:
@@ -202,6 +236,17 @@ class Running(Slice):
 
     def hearing_from(self, alarms: Iterable[str]) -> Self:
         return self._with(alarms_with_data=tuple(sorted({*self.alarms_with_data, *alarms})))
+
+    def finding(self, found: Iterable[Evidence]) -> Self:
+        latest = {(one.subject, one.percent): one for one in (*self.rollout.evidence, *found)}
+        return self._with(rollout=self.rollout.but(evidence=tuple(latest.values())))
+
+    def having_told(self) -> Self:
+        return self._in_phase(told=True)
+
+    def promoted(self) -> Self:
+        unsure = (one for one in self.rollout.evidence if one.verdict is Verdict.INCONCLUSIVE)
+        return self.finding(one.with_verdict(Verdict.PROMOTED, one.why) for one in unsure)
 
     def overtaken_by(self, rollout: Rollout) -> Self:
         return self._with(rollout=self.rollout.but(superseded_by=rollout.id))

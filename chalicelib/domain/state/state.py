@@ -47,8 +47,8 @@ class State(Slice):
 
     @property
     def heading_for(self) -> Revision | None:
-        """What will serve once the running rollout, if there is one, has succeeded."""
-        return self.running.target if self.running else self.applied
+        """What will serve once the running rollout, if there is one, has succeeded. A ramp's end is open."""
+        return self.running.target if self.running and not self.running.ramp_start else self.applied
 
     @property
     def known(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from chalicelib.core.changes.outcome import Later
+from chalicelib.core.changes.steps import Watch
 from chalicelib.domain.drift.tracker import SECOND_LOOK
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Waiting
@@ -23,7 +24,15 @@ def next_look(state: State, asked: Later | None, at: datetime) -> timedelta | No
     if running and running.plan:
         phase = running.executing
         waits_on_aws = phase.waiting_since and not (phase.step and phase.step.verifies)
-        if waits_on_aws and not _began_lately(state, at):
+        watched = (
+            timedelta(seconds=phase.step.seconds)
+            if isinstance(phase.step, Watch) and phase.step.metrics
+            else None
+        )
+        # One that is inconclusive or paused may stay so for ever.
+        overrun = watched is not None and at - (phase.waiting_since or at) > watched + _CLOSE_WATCH
+        fresh = running.ramp_start and at - (phase.waiting_since or at) < _CLOSE_WATCH
+        if overrun or (waits_on_aws and not (fresh or _began_lately(state, at))):
             return None
         return timedelta(seconds=asked.delay if asked else 1)
     delays = [*_own_delays(state, at), *([asked.delay] if asked else [])]

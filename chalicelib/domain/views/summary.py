@@ -57,12 +57,16 @@ def summary_of(state: State, installation: str) -> Summary:
 
 
 def place_needed(state: State) -> Need:
-    """A rollout that is overdue, or has long been out of sight, gives up its place."""
+    """A rollout that is overdue or inconclusive, or has long been out of sight, gives up its place."""
     running, look = state.running, state.last_look
     if running is None or Pass.PLACE in running.rollout.passes:
         return Need.WAITING if state.rollouts.in_line and running is None else Need.NONE
     overdue = any(finding.kind is Kind.OVERDUE for finding in state.drift.findings)
-    return Need.NONE if overdue or look.failed_looks > PATIENCE / _SWEEP else Need.HOLDING
+    return (
+        Need.NONE
+        if overdue or running.inconclusive or look.failed_looks > PATIENCE / _SWEEP
+        else Need.HOLDING
+    )
 
 
 def _look_by(state: State) -> datetime | None:

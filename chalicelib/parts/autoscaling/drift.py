@@ -14,7 +14,7 @@ def findings(view: View) -> Iterator[Finding]:
         if entry_of(key) in view.removed:
             yield Finding.left_over(path_of(key), f"The autoscaling of {in_words(key)}")
     for key, wanted in view.wanted.items() if view.steady else ():
-        if key in view.memory.detached:
+        if key in view.memory.detached or key in view.memory.raised:
             continue
         if live := view.live.items.get(key):
             yield from map(Finding.changed, changes(view, key, wanted, live.body))
@@ -27,6 +27,15 @@ def findings(view: View) -> Iterator[Finding]:
 def left_detached(view: View) -> Iterator[Finding]:
     if view.memory.restore_error is None:
         return
+    for key, raised in view.memory.raised.items():
+        yield Finding(
+            kind=Kind.UNHEALTHY,
+            path=path_of(key) / "MinCapacity",
+            expected=raised.saved.body["MinCapacity"],
+            actual=raised.minimums[-1],
+            message=f"The autoscaling minimum of {in_words(key)} was raised for a ramp and cannot be put back. "
+            f"sagekeeper keeps trying. {view.memory.restore_error}",
+        )
     for key in view.memory.detached:
         yield Finding(
             kind=Kind.UNHEALTHY,

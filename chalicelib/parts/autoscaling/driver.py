@@ -8,10 +8,18 @@ from chalicelib.core.changes.steps import BaseStep
 from chalicelib.core.resources.kinds import COMPONENT, Grant, ManagedEntry, ResourceKey, resource_key
 from chalicelib.parts.autoscaling import perform
 from chalicelib.parts.autoscaling.part import AUTOSCALING
+from chalicelib.parts.autoscaling.raised import raise_minimum
 from chalicelib.parts.autoscaling.read import LISTINGS, NAMESPACE, item_fingerprint, targets
 from chalicelib.parts.autoscaling.restore import restore
 from chalicelib.parts.autoscaling.spec import Detached, Target, entry_of
-from chalicelib.parts.autoscaling.steps import DetachScaling, RemoveScaling, RestoreScaling, SetScaling
+from chalicelib.parts.autoscaling.steps import (
+    DetachScaling,
+    RaiseMinimum,
+    RemoveScaling,
+    RestoreMinimums,
+    RestoreScaling,
+    SetScaling,
+)
 from chalicelib.parts.driver import Attempt, Driver
 from chalicelib.parts.part import Reading
 
@@ -74,6 +82,10 @@ class AutoScalingDriver(Driver[Target, Detached]):
                 return perform.detach(step, attempt)
             case RestoreScaling():
                 return perform.reattach(step, attempt)
+            case RaiseMinimum():
+                return raise_minimum(step, attempt)
+            case RestoreMinimums():
+                return perform.put_back(attempt)
             case SetScaling():
                 return perform.put(step, attempt)
             case RemoveScaling():

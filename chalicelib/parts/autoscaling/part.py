@@ -27,7 +27,14 @@ from chalicelib.parts.autoscaling.spec import (
     scheduled_limits,
     split,
 )
-from chalicelib.parts.autoscaling.steps import DetachScaling, RemoveScaling, RestoreScaling, SetScaling
+from chalicelib.parts.autoscaling.steps import (
+    DetachScaling,
+    RaiseMinimum,
+    RemoveScaling,
+    RestoreMinimums,
+    RestoreScaling,
+    SetScaling,
+)
 from chalicelib.parts.autoscaling.timetable import is_over
 from chalicelib.parts.part import Part, Reading
 
@@ -36,7 +43,7 @@ class AutoScaling(Part[Target, Detached]):
     block = "AutoScaling"
     stored_as = "scaling"
     memory = Detached
-    steps = (DetachScaling, RestoreScaling, SetScaling, RemoveScaling)
+    steps = (DetachScaling, RestoreScaling, SetScaling, RemoveScaling, RaiseMinimum, RestoreMinimums)
     after_verification = False
 
     def shape(self, request: RequestShapes) -> Shape:
@@ -62,8 +69,9 @@ class AutoScaling(Part[Target, Detached]):
         return {key: target.body for key, target in live.items()}
 
     def remember(self, memory: Detached, live: Mapping[str, Target]) -> Detached:
+        saved = {key: raised.saved for key, raised in memory.raised.items()}
         return memory.but(
-            scheduled_limits=scheduled_limits(memory.scheduled_limits, {**live, **memory.detached})
+            scheduled_limits=scheduled_limits(memory.scheduled_limits, {**live, **saved, **memory.detached})
         )
 
     def findings(self, view: View) -> Iterator[Finding]:

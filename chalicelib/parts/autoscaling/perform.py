@@ -33,6 +33,10 @@ def detach(step: DetachScaling, attempt: Attempt[Detached]) -> Outcome:
 def reattach(step: RestoreScaling, attempt: Attempt[Detached]) -> Outcome:
     if not attempt.failing:
         attempt.remember(attempt.memory.without(step.dropping))
+    return put_back(attempt)
+
+
+def put_back(attempt: Attempt[Detached]) -> Outcome:
     later = restore(attempt)
     return Failed(str(attempt.memory.restore_error)) if attempt.memory.stuck else later or Done(SETTLE)
 

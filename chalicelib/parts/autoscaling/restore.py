@@ -16,6 +16,7 @@ from chalicelib.parts.autoscaling.spec import (
     INSTANCES,
     SUSPENSIONS,
     Detached,
+    Raised,
     Target,
     actions,
     by_path,
@@ -41,12 +42,16 @@ class _NotNow(Exception):
 def restore(attempt: Attempt[Detached]) -> Later | None:
     """Puts back all that it can, and says when to try the rest."""
     errors, waiting = [], None
-    for key, saved in attempt.memory.detached.items():
+    for key in {**attempt.memory.detached, **attempt.memory.raised}:
         try:
-            if remark := _restore(attempt.aws, attempt.endpoint, key, saved):
-                attempt.tell(remark)
-            attempt.sending(by_path(key, saved.body))
-            attempt.remember(attempt.memory.without([key]))
+            if saved := attempt.memory.detached.get(key):
+                if remark := _restore(attempt.aws, attempt.endpoint, key, saved):
+                    attempt.tell(remark)
+                attempt.sending(by_path(key, saved.body))
+                attempt.remember(attempt.memory.without([key]))
+            if raised := attempt.memory.raised.get(key):
+                _lower(attempt.aws, attempt.endpoint, key, raised)
+                attempt.remember(attempt.memory.lowered(key))
         except _NotNow:
             waiting = Later(_BUSY_POLL, _WAITING)
         except AwsError as error:
@@ -160,6 +165,17 @@ def _restore(aws: Aws, name: str, key: str, saved: Target) -> str | None:
             raise _NotNow
         apply(aws, name, final)
     return f"The alarm {', '.join(missing)} no longer exists, so it was not linked again" if missing else None
+
+
+def _lower(aws: Aws, name: str, key: str, raised: Raised) -> None:
+    """A minimum that somebody else has set meanwhile stays."""
+    live, endpoint = _read(aws, name, key, whole=False), sagemaker.endpoint(aws.sagemaker, name)
+    if not (live and endpoint and raised.is_ours(live) and _still_there(aws, endpoint, key, raised.saved)):
+        return
+    if endpoint.busy:
+        raise _NotNow
+    minimum = min(bounds_by(raised.saved, aws.clock.now())["MinCapacity"], live.body["MaxCapacity"])
+    apply(aws, name, SetScaling(key=key, dimension=live.dimension, target={"MinCapacity": minimum}))
 
 
 def _still_there(aws: Aws, endpoint: Endpoint, key: str, saved: Target) -> bool:

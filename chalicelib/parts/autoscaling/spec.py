@@ -50,22 +50,38 @@ class Target(Value):
     read_at: datetime
 
 
+class Raised(Value):
+    """A target as it was before a ramp raised its minimum."""
+
+    saved: Target
+    minimums: tuple[int, ...] = ()
+    """Each that we have set, or were about to."""
+
+    def is_ours(self, live: Target) -> bool:
+        """The saved minimum counts too, since a read may be stale."""
+        return live.body["MinCapacity"] in (self.saved.body["MinCapacity"], *self.minimums)
+
+
 class Detached(PartMemory):
     detached: dict[str, Target] = {}
     """What we took off and have not put back. A saved copy is never overwritten."""
+    raised: dict[str, Raised] = {}
     restore_error: str | None = None
     restore_faults: int = 0
     scheduled_limits: dict[str, int] = {}
 
-    large: ClassVar[tuple[str, ...]] = ("detached",)
+    large: ClassVar[tuple[str, ...]] = ("detached", "raised")
 
     @property
     def pending(self) -> bool:
-        return bool(self.detached)
+        return bool(self.detached or self.raised)
 
     @property
     def stuck(self) -> bool:
-        return bool(self.detached and self.restore_error)
+        return bool(self.pending and self.restore_error)
+
+    def lowered(self, key: str) -> "Detached":
+        return self.but(raised={other: raised for other, raised in self.raised.items() if other != key})
 
     def without(self, keys: Container[str]) -> "Detached":
         return self.but(detached={key: saved for key, saved in self.detached.items() if key not in keys})

@@ -59,3 +59,22 @@ class RemoveScaling(BaseStep):
 
     def __str__(self) -> str:
         return f"Remove the autoscaling of {in_words(self.key)}"
+
+
+class RaiseMinimum(BaseStep):
+    action: Literal["raise_minimum"] = "raise_minimum"
+    key: str
+    minimum: int
+
+    def __str__(self) -> str:
+        return f"Raise the autoscaling minimum of {in_words(self.key)} to {self.minimum}, until the ramp ends"
+
+
+class RestoreMinimums(BaseStep):
+    action: Literal["restore_minimums"] = "restore_minimums"
+    always: bool = True
+    restores: bool = True
+    part: str | None = "AutoScaling"
+
+    def __str__(self) -> str:
+        return "Put the autoscaling minimums back"

@@ -17,10 +17,10 @@ from chalicelib.core.changes.outcome import (
     StandDown,
 )
 from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
-from chalicelib.core.changes.steps import Bake, BaseStep
+from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Watch
 from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.domain.rollouts.finish import finish
-from chalicelib.domain.rollouts.interrupts import interrupted
+from chalicelib.domain.rollouts.interrupts import interrupted, paused
 from chalicelib.domain.state.running import Ending
 from chalicelib.platform import log
 from chalicelib.service.context import Service
@@ -54,21 +54,31 @@ def run_steps(service: Service, progress: Progress) -> Later | None:
             phase.step.always and (progress.state.declaration.manages or running.sent)
         ):
             progress.running = running.past_step(StepStatus.SKIPPED)
-        elif later := _take_in(progress, phase.step, _attempt(progress, phase.step)):
+        elif later := _take_in(progress, phase.step, _unless_paused(service, progress, phase.step)):
             return later
     return Later(0, "There are more steps") if progress.state.running and progress.running.plan else None
 
 
 def _end(progress: Progress) -> None:
     """Steps on parts may have waited for a long time since the switch, so success is confirmed once more."""
-    running, last = progress.running, progress.running.executing.plan.steps[-1]
-    if running.arrived_as and not (running.ending or last.swaps or isinstance(last, Bake)):
+    running, last = progress.running, progress.running.executing.plan.steps[-1:]
+    confirmed = running.ending or running.ramp_start or any(s.swaps or isinstance(s, Bake) for s in last)
+    if running.arrived_as and not confirmed:
         # What was seen at the switch stands if the endpoint cannot be read now.
         with suppress(AwsError):
             if isinstance(found := still_loaded(progress), Displaced):
                 _stop_displaced(progress, found)
     ending = progress.running.ending or Ending(status=RolloutStatus.SUCCEEDED)
     progress.state = finish(progress.state, ending, progress.aws.clock.now())
+
+
+def _unless_paused(service: Service, progress: Progress, step: BaseStep) -> Outcome:
+    """A ramp that is paused goes on judging the step that it is at, and may turn back."""
+    outcome = _attempt(progress, step) if isinstance(step, Watch | AwaitInstances) else None
+    if outcome and not isinstance(outcome, Done):
+        return outcome
+    wait = paused(progress.running, lambda: gate_facts(service, progress.state), service.now())
+    return Later(30, f"Paused: {wait.message}") if wait else outcome or _attempt(progress, step)
 
 
 def _attempt(progress: Progress, step: BaseStep) -> Outcome:
@@ -102,7 +112,7 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
         case Retry(why, pause_given) if progress.faults < _MOST_FAULTS:
             backoff = pause_given or timedelta(seconds=min(3 * 2**progress.faults, _LONGEST_BACKOFF))
             progress.running = running.retrying(why, now + backoff)
-        case Replan(why) if running.replans < _MOST_REPLANS and running.ending is None:
+        case Replan(why) if running.replans < _MOST_REPLANS and not (running.ending or running.ramp_start):
             log.info("Planning again", why=why)
             progress.running = running.replanning(outcome)
         case StandDown(why):

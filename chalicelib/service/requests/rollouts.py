@@ -8,6 +8,7 @@ from chalicelib.core.values import Value
 from chalicelib.domain.requests import roll_back as rolling_back
 from chalicelib.domain.requests import roll_out as rolling_out
 from chalicelib.domain.requests.choices import RolloutRequest, packages_in
+from chalicelib.domain.requests.ramp import ramp_up
 from chalicelib.domain.requests.roll_back import WayBack
 from chalicelib.domain.requests.roll_out import Accepted, check_managed
 from chalicelib.domain.review.record import record_facts
@@ -44,6 +45,8 @@ class Answer(Value):
 def roll_out(service: Service, name: str, request: RolloutRequest, options: Options) -> Answer:
     def decide(state: State) -> tuple[Situation, Accepted]:
         situation = _reviewed(service, state, options, packages_in(request, state))
+        if request.ramp:
+            return situation, ramp_up(situation, request, request.ramp, options.actor, options.reason)
         return situation, rolling_out.roll_out(situation, request, options.actor, options.reason)
 
     return _request(service, name, options, decide)

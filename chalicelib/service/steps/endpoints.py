@@ -5,7 +5,7 @@ import re
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import CONFIGS, ENDPOINTS, MODELS
-from chalicelib.core.changes.outcome import Done, Failed, Later, Outcome, Replan, Retry, StandDown
+from chalicelib.core.changes.outcome import Displaced, Done, Failed, Later, Outcome, Replan, Retry, StandDown
 from chalicelib.core.changes.steps import (
     CreateEndpoint,
     DeleteFailedEndpoint,
@@ -109,6 +109,10 @@ def _(step: SetInPlace, progress: Progress) -> Outcome:
     endpoint = _read(progress)
     if endpoint is None:
         return Failed("The endpoint was deleted.")
+    if step.on_config not in (None, endpoint.pending_config if endpoint.moving else endpoint.config):
+        return Displaced("Somebody else moved the endpoint to another config.", THE_ENDPOINT)
+    if step.expects and all(unequal_shares(ours, endpoint.weights) for ours in (step.expects, step.weights)):
+        return Displaced("Somebody else changed the weights, so they are left as they are.", THE_ENDPOINT)
     if endpoint.busy:
         return _busy(endpoint, _IN_PLACE_POLL)
     if not {*step.weights, *filter(None, [step.variant])} <= endpoint.weights.keys():

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from chalicelib.aws import alarms, components, sagemaker
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
-from chalicelib.core.changes.steps import Bake, Invoke
+from chalicelib.core.changes.steps import Bake, Invoke, Watch
 from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.core.resources.content import slots
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint, EndpointStatus
 from chalicelib.domain.state.running import THE_ENDPOINT
+from chalicelib.service.steps.judging import judge_bake
 from chalicelib.service.steps.progress import Progress, perform
 
 _POLL = 30
@@ -97,31 +98,44 @@ def _unanswered(step: Invoke, progress: Progress, error: AwsError) -> Outcome:
     return Failed(f"The {step.whom} did not answer. {error}", blame)
 
 
-@perform.register
-def _(step: Bake, progress: Progress) -> Outcome:
-    loaded, now = still_loaded(progress, step.subjects), progress.aws.clock.now()
-    if not isinstance(loaded, Loaded):
-        return loaded
+def alarm_failure(step: Watch, progress: Progress, during: str) -> Failed | None:
     states = alarms.states(progress.aws.cloudwatch, step.alarms)
     progress.running = progress.running.without_faults().hearing_from(
         n for n, state in states.items() if state == "OK"
     )
     for name in step.alarms:
         if name not in states:
-            return Failed(f"The alarm {name} was deleted during the bake.")
+            return Failed(f"The alarm {name} was deleted during the {during}.")
         if states[name] == "ALARM":
-            return Failed(f"The alarm {name} fired during the bake.", Blame.MODEL)
+            return Failed(f"The alarm {name} fired during the {during}.", Blame.MODEL)
+    return None
+
+
+@perform.register
+def _(step: Bake, progress: Progress) -> Outcome:
+    loaded, now = still_loaded(progress, step.subjects), progress.aws.clock.now()
+    if not isinstance(loaded, Loaded):
+        return loaded
+    if failure := alarm_failure(step, progress, "bake"):
+        return failure
+    idle = [name for name in step.subjects if loaded.counts.get(name) == 0]
+    drained = [name for name in step.subjects if step.metrics and loaded.endpoint.weights.get(name) == 0]
+    judged = [name for name in step.subjects if step.metrics and name not in (*idle, *drained)]
+    if step.metrics and judged:
+        outcome = judge_bake(step, step.metrics, progress, loaded.endpoint, judged)
+        if not isinstance(outcome, Done):
+            return outcome
     end = (progress.running.executing.waiting_since or now) + timedelta(seconds=step.seconds)
     if now < end:
         return Later(min((end - now).total_seconds(), _POLL), f"Baking until {end:%H:%M:%S} UTC")
-    idle = [name for name in step.subjects if loaded.counts.get(name) == 0]
-    running = progress.running.skipping(idle, _NO_CAPACITY)
+    running = progress.running.skipping(idle, _NO_CAPACITY).skipping(drained, "it takes no traffic")
     if starved := [name for name in step.alarms if name not in running.alarms_with_data]:
         invoked = {
             name for one in running.executing.plan.steps if isinstance(one, Invoke) for name in one.subjects
         }
         running = running.skipping(
-            set(step.subjects) - invoked, f"the alarm {starved[0]} had no data throughout the bake"
+            set(step.subjects) - invoked - set(judged),
+            f"the alarm {starved[0]} had no data throughout the bake",
         )
     progress.running = running
     missed = [

@@ -1,12 +1,13 @@
 """promote, cancel, freeze, unfreeze and mute."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from sagekeeper.cli.api import at
 from sagekeeper.cli.commands.rollouts import DryRun, Name, NoWait, Reason, watch
+from sagekeeper.cli.durations import seconds_in
+from sagekeeper.cli.follow import follow
 from sagekeeper.cli.outcome import Exit, Failure, Json
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.plan import show_plan
@@ -19,21 +20,19 @@ NameOrAll = Annotated[str | None, typer.Argument(metavar="[NAME]", help="Leave o
 Every = Annotated[bool, typer.Option("--all", help="Every endpoint, said in so many words.")]
 For = Annotated[str | None, typer.Option("--for", metavar="TIME", help="Such as 90m, 2h or 1d12h.")]
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
 
 def promote(
     shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None, no_wait: NoWait = False
 ) -> Exit:
-    """Release a held rollout."""
-    path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held"]), "promote")
+    """Release a held rollout, or pass a step of a ramp or a bake that is inconclusive."""
+    path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "inconclusive"]), "promote")
     return watch(shell, name, shell.api.call("POST", path, {"reason": reason}), no_wait)
 
 
 def cancel(
     shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None, dry_run: DryRun = False
 ) -> Exit:
-    """Drop a held rollout for good, or one whose update has not been sent."""
+    """Drop a held rollout for good, or one whose update has not been sent. A ramp turns back."""
     path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "queued", "running"]), "cancel")
     if dry_run:
         plan = shell.api.call("POST", path, {"dry_run": True})
@@ -41,8 +40,11 @@ def cancel(
         show_plan(shell.out, plan)
         return Exit.FINE
     rollout = shell.api.call("POST", path, {"reason": reason})
+    if rollout["status"] == "running":
+        rollout = follow(shell, name, rollout)
+    else:
+        shell.out.say(f"Rollout {rollout['id']} of {name} is cancelled.")
     shell.out.json(rollout)
-    shell.out.say(f"Rollout {rollout['id']} of {name} is cancelled.")
     show_waiting(shell.out, shell.api.call("GET", at(name)))
     return Exit.FINE
 
@@ -57,7 +59,9 @@ def freeze(
 ) -> Exit:
     """Make approvals and heals wait, and refuse rollouts. Rollback still works."""
     reply = shell.api.call(
-        "PUT", _freeze_path(name, every), {"reason": reason, "until": until, "seconds": _seconds(duration)}
+        "PUT",
+        _freeze_path(name, every),
+        {"reason": reason, "until": until, "seconds": seconds_in("--for", duration)},
     )
     shell.out.json(reply)
     end = f" until {when(reply['freeze']['until'])} UTC" if reply["freeze"]["until"] else ""
@@ -103,7 +107,7 @@ def mute(
     """Keep an endpoint's drift out of Slack for a while. What is still open at the end is announced."""
     if off == (duration is not None):
         raise Failure("Give --for TIME, or --off.", code="usage")
-    body = None if off else {"seconds": _seconds(duration), "reason": reason}
+    body = None if off else {"seconds": seconds_in("--for", duration), "reason": reason}
     status = shell.api.call("DELETE" if off else "PUT", at(name, "mute"), body)
     shell.out.json(status)
     shell.out.say(
@@ -121,7 +125,8 @@ def _show_released(shell: Shell, reply: Json) -> None:
 
 def _newest(shell: Shell, name: str, statuses: list[str]) -> str:
     for rollout in shell.api.call("GET", at(name, "rollouts"))["items"]:
-        if rollout["status"] in statuses:
+        verdicts = [one["verdict"] for one in rollout.get("evidence", ()) if rollout["status"] == "running"]
+        if {rollout["status"], *verdicts}.intersection(statuses):
             return str(rollout["id"])
     waiting = shell.api.call("GET", at(name))["waiting_reason"]
     message = f"{name} has no rollout that is {' or '.join(statuses)}."
@@ -132,13 +137,3 @@ def _freeze_path(name: str | None, every: bool) -> str:
     if name == "" or (name and every):
         raise Failure("Give an endpoint's name, or --all.", code="usage")
     return at(name, "freeze") if name else "/freeze"
-
-
-def _seconds(duration: str | None) -> int | None:
-    if duration is None:
-        return None
-    if not re.fullmatch(r"([0-9]{1,8}[smhdw])+", duration):
-        raise Failure(
-            f"--for takes a time such as 90m, 2h or 1d12h, but was given {duration!r}.", code="usage"
-        )
-    return sum(int(number) * _SECONDS[unit] for number, unit in re.findall(r"([0-9]+)(.)", duration))

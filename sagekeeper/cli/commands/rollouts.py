@@ -1,11 +1,13 @@
 """rollout, rollback and resume."""
 
 import math
+import re
 from typing import Annotated, Any
 
 import typer
 
 from sagekeeper.cli.api import at
+from sagekeeper.cli.durations import seconds_in
 from sagekeeper.cli.follow import follow
 from sagekeeper.cli.outcome import FAILURES, Exit, Failure, Json, is_open
 from sagekeeper.cli.shell import Shell
@@ -33,6 +35,12 @@ def rollout(
     image: Annotated[Pairs, typer.Option(metavar="KEY=URI", help="A container image.")] = None,
     artifact: Annotated[Pairs, typer.Option(metavar="KEY=URL", help="A model artifact in S3.")] = None,
     weight: Annotated[Pairs, typer.Option(metavar="VARIANT=N", help="A variant's weight.")] = None,
+    ramp: Annotated[
+        str | None, typer.Option(metavar="VARIANT=10,50,100", help="Move traffic in steps, and judge each.")
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long each step of a ramp lasts; 10m by default.")
+    ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Try what is blocked.")] = False,
     restart: Annotated[
         bool, typer.Option("--restart", help="Swap the fleet though nothing changed.")
@@ -54,7 +62,7 @@ def rollout(
             models[key][field] = value
     weights = {variant: _weight(variant, value) for variant, value in _pairs("--weight", weight).items()}
     body = {"models": models, "weights": weights, "retry": retry, "restart": restart}
-    body |= _terms(reason, expected_revision, expected_target, dry_run)
+    body |= {"ramp": _ramp(ramp, every)} | _terms(reason, expected_revision, expected_target, dry_run)
     return _start(shell, name, "rollouts", body, no_wait)
 
 
@@ -156,6 +164,18 @@ def _pairs(option: str, given: Pairs) -> dict[str, str]:
         if pairs.setdefault(key, value) != value:
             raise Failure(f"{option} gives {key} twice.")
     return pairs
+
+
+def _ramp(ramp: str | None, every: str | None) -> Json | None:
+    if ramp is None:
+        if every is not None:
+            raise Failure("--every goes with --ramp.", code="usage")
+        return None
+    variant, _, steps = ramp.partition("=")
+    if not (variant and re.fullmatch(r"([0-9]{1,3}(\.[0-9]+)?%?(,|$))+", steps)):
+        raise Failure(f"--ramp takes a variant and percentages, as in b=10,50,100, but was given {ramp!r}.")
+    body = {"variant": variant, "steps": [float(step) for step in re.findall(r"[0-9.]+", steps)]}
+    return body if every is None else body | {"seconds": seconds_in("--every", every)}
 
 
 def _version(key: str, value: str) -> int | str:

@@ -156,6 +156,7 @@ def _pins(pins: Json) -> list[str]:
     lines = [f"{key} = {pinned}" for key, pinned in pins.get("models", {}).items()]
     if "weights" in pins:
         lines.append("weights " + ", ".join(f"{name}={weight:g}" for name, weight in pins["weights"].items()))
+    lines += [f"{count} instances of {name}" for name, count in pins.get("counts", {}).items()]
     if "config" in pins:
         lines.append(f"the config of revision {pins['config']}")
     return lines

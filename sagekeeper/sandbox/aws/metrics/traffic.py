@@ -87,8 +87,9 @@ class Traffic:
 
     def _look(self) -> None:
         faults, minute = self._account.faults, int(self._account.clock.epoch() // 60)
-        # Whatever changes where requests go announces itself with an event.
-        seen = (len(self._account.events), dict(faults.traffic), list(faults.behaviours))
+        # Whatever changes an endpoint announces itself with an event. A component may not.
+        components = [each.moves for each in self._sagemaker.components.records.all_current()]
+        seen = (len(self._account.events), components, dict(faults.traffic), list(faults.behaviours))
         if seen != self._seen:
             self._seen = seen
             flows = [flow for name, rate in faults.traffic.items() for flow in self._flows(name, rate)]

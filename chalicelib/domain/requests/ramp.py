@@ -1,0 +1,46 @@
+"""A person's request for a ramp."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from chalicelib.core.changes.rollout import Origin, Ramp, Scope, Trigger
+from chalicelib.core.errors import Conflict, Fault, Invalid
+from chalicelib.domain.requests.choices import RolloutRequest
+from chalicelib.domain.requests.control import check_gates
+from chalicelib.domain.requests.roll_out import Accepted, requested
+from chalicelib.domain.rollouts import ramping
+from chalicelib.domain.situation import Situation
+
+
+def ramp_up(
+    situation: Situation, request: RolloutRequest, ramp: Ramp, actor: str, reason: str | None
+) -> Accepted:
+    state = situation.state
+    if faults := list(_faults(situation, request, ramp)):
+        raise Invalid("request", faults)
+    check_gates(situation)
+    for other in state.rollouts.open:
+        message = (
+            f"Rollout {other.id} is {other.status}, and a ramp starts from what serves. Ask after its end."
+        )
+        raise Conflict("busy", message)
+    target, plan = ramping.plan(situation, ramp)
+    if plan.refusal:
+        raise Conflict(plan.refusal.code, plan.refusal.message)
+    details = [f"ramp of {ramp.variant}: {', '.join(f'{percent:g}%' for percent in ramp.steps)}"]
+    origin = Origin.by(actor, Trigger.REQUEST, reason)
+    return Accepted(
+        state=requested(situation, state, origin, Scope(ramp=ramp), details), target=target, plan=plan
+    )
+
+
+def _faults(situation: Situation, request: RolloutRequest, ramp: Ramp) -> Iterator[Fault]:
+    for field in ("models", "weights", "restart"):
+        if getattr(request, field):
+            yield Fault(path=field, message="cannot go with a ramp, which moves traffic and loads nothing")
+    if any(later <= earlier for earlier, later in pairwise((0, *ramp.steps))):
+        yield Fault(path="ramp.steps", message="must each be above 0, and above the one before")
+    endpoint = situation.seen.endpoint
+    if endpoint and ramp.variant not in endpoint.weights:
+        message = f"is not a variant; the endpoint has {', '.join(endpoint.weights) or 'none'}"
+        yield Fault(path="ramp.variant", message=message)
