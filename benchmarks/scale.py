@@ -1,13 +1,15 @@
 """What watching a fleet of plain endpoints costs, in the sandbox.
 
 python -m benchmarks.scale ENDPOINTS QUIET_HOURS
+
+Invocations overlap, and each of the service's calls takes 100 ms.
 """
 
 import json
 import sys
 import time
 import tracemalloc
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,11 +18,10 @@ from unittest.mock import patch
 from sagekeeper.sandbox.aws.cloud import Call, Cloud
 from sagekeeper.sandbox.core import Sandbox
 from sagekeeper.sandbox.hosting.lambdas import Lambdas
+from tests.rate_limits import busiest_share
 from tests.world import HOUR, MINUTE, ROLLOUT, World, variant
 
 SWEEP = 5 * MINUTE
-LIMITS = {"List": 2, "Describe": 5}
-LIMITED = ("Endpoint", "EndpointConfig", "Model")
 
 
 class Meter:
@@ -36,22 +37,22 @@ class Meter:
         invoke, handle = Lambdas.invoke, Cloud.handle
 
         def invoking(*arguments: Any) -> Any:
-            began, simulated = time.process_time(), self._box.now()
+            began, simulated = time.thread_time(), self._box.now()
             try:
                 return invoke(*arguments)
             finally:
-                self.seconds += time.process_time() - began
+                self.seconds += time.thread_time() - began
                 self.longest_invocation = max(
                     self.longest_invocation, (self._box.now() - simulated).total_seconds()
                 )
 
         def handling(cloud: Cloud, request: Any, caller: Any) -> Any:
-            began = time.process_time()
+            began = time.thread_time()
             try:
                 return handle(cloud, request, caller)
             finally:
                 if caller.kind == "service":
-                    self.seconds -= time.process_time() - began
+                    self.seconds -= time.thread_time() - began
                 if request.headers.get("x-amz-target", "").endswith("PutItem"):
                     self.largest_item = max(self.largest_item, len(request.body))
 
@@ -61,19 +62,6 @@ class Meter:
 
 def sagemaker(world: World) -> list[Call]:
     return [call for call in world.calls() if call.service == "sagemaker"]
-
-
-def busiest_share(calls: list[Call]) -> float:
-    """The largest share of a published rate limit that was used in any one minute."""
-    minutes: Counter[tuple[str, int]] = Counter(
-        (call.operation, int(call.at.timestamp() // 60)) for call in calls
-    )
-    limits = {
-        f"{verb}{noun}{'s' * (verb == 'List')}": limit for verb, limit in LIMITS.items() for noun in LIMITED
-    }
-    return max(
-        count / 60 / limits[operation] for (operation, _), count in minutes.items() if operation in limits
-    )
 
 
 def first_look(world: World, meter: Meter, count: int) -> dict[str, float]:
@@ -148,6 +136,7 @@ def main(count: int, hours: int) -> None:
             world.create_config(name, [variant("a", name)])
             world.sm.create_endpoint(EndpointName=name, EndpointConfigName=name)
         world.advance(ROLLOUT)
+        world.fault({"latency_ms": 100, "overlap_seed": 1})
         with meter.attached():
             report = {"first look": first_look(world, meter, count)}
             report[f"{hours} quiet hours"] = quiet(world, meter, count, hours)

@@ -1,11 +1,12 @@
 """Everything that the service takes from the machine it runs on."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import boto3
 import urllib3
@@ -55,6 +56,9 @@ class Platform:
     post: Post = post_json
     emit: Callable[[str], None] = print
     """Writes a line to the function's log as it is."""
+    chance: random.Random = field(default_factory=random.Random)
+    warm: dict[str, Any] = field(default_factory=dict)
+    """What is kept from one invocation to the next."""
 
 
 log = Logger(service="sagekeeper")

@@ -1,7 +1,5 @@
 """The one place where clients and the clock are built."""
 
-from functools import cache
-
 from botocore.config import Config
 
 from chalicelib.alerts.slack import Slack
@@ -18,6 +16,7 @@ from chalicelib.store.records import Records
 from chalicelib.store.shared import SharedRecord
 from chalicelib.store.states import States
 from chalicelib.store.table import Table
+from chalicelib.store.turns import SharedTurns
 
 # Every write to the table and the queues can be repeated, so botocore may retry them.
 _RETRYING = Config(retries={"mode": "standard", "total_max_attempts": 4}, connect_timeout=2, read_timeout=5)
@@ -26,15 +25,22 @@ _platform: Platform | None = None
 
 
 def use(platform: Platform) -> None:
-    """Starts afresh on this platform instead of the process's own."""
+    """Runs on this platform instead of the process's own."""
     global _platform
     _platform = platform
-    service.cache_clear()
 
 
-@cache
 def service() -> Service:
+    """Built once for each platform."""
     platform = _platform or Platform()
+    if "service" not in platform.warm:
+        use(platform)
+        platform.warm["service"] = _build(platform)
+    built: Service = platform.warm["service"]
+    return built
+
+
+def _build(platform: Platform) -> Service:
     session, clock, settings = platform.session, platform.clock, Settings.read(platform.environ)
     table = Table(session.client("dynamodb", config=_RETRYING), settings.table)
     urls = {Lane.URGENT: settings.urgent_queue, Lane.BACKGROUND: settings.background_queue}
@@ -42,7 +48,13 @@ def service() -> Service:
 
     def client(name: str, timeout: float = 8) -> Client:
         return Client(
-            session, name, clock, timeout=timeout, on_throttle=lambda: metrics.put({Metric.THROTTLES: 1})
+            session,
+            name,
+            clock,
+            timeout=timeout,
+            chance=platform.chance,
+            shared_turns=SharedTurns(table),
+            on_throttle=lambda: metrics.put({Metric.THROTTLES: 1}),
         )
 
     return Service(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import boto3
 from botocore import xform_name
@@ -24,13 +24,33 @@ _RATE_LIMITS = {
     **dict.fromkeys(["ListEndpoints", "ListEndpointConfigs", "ListModels"], 2),
     **dict.fromkeys(["DescribeEndpoint", "DescribeEndpointConfig", "DescribeModel"], 5),
 }
+# A little under half, so that no minute holds more than half even if calls arrive two seconds after their turn.
+_SHARE_OF_PUBLISHED = 0.48
+
+# For other operations AWS names no limit. Each function keeps by itself to a share of this guess.
 _UNPUBLISHED_LIMIT = 10
 _OUR_SHARE = 0.5
-
-# Two background workers run at once, and together leave some of our half to the urgent ones. Long
-# listings are made by one job at a time.
 _BACKGROUND_SHARE = 0.2
 _LISTING_SHARE = 0.4
+
+
+class Turns(Protocol):
+    def take(self, operation: str, now: datetime, gap: timedelta, latest: datetime | None) -> datetime | None:
+        """A time at which to call, `gap` from any other. None if it is plain that none is free by `latest`."""
+
+
+class OwnTurns:
+    """For calls that nobody else needs to know of."""
+
+    def __init__(self) -> None:
+        self._free_at: dict[str, datetime] = {}
+
+    def take(self, operation: str, now: datetime, gap: timedelta, latest: datetime | None) -> datetime | None:
+        turn = max(now, self._free_at.get(operation, now))
+        if latest and turn > latest:
+            return None
+        self._free_at[operation] = turn + gap
+        return turn
 
 
 class Client:
@@ -43,6 +63,8 @@ class Client:
         read_attempts: int = 3,
         timeout: float = 8,
         on_throttle: Callable[[], None] = lambda: None,
+        chance: random.Random | None = None,
+        shared_turns: Turns | None = None,
     ) -> None:
         self._session = session
         self._service = service
@@ -50,7 +72,9 @@ class Client:
         self._timeout = timeout
         self._on_throttle = on_throttle
         self._read_attempts = read_attempts
-        self._free_at: dict[str, datetime] = {}
+        self._chance = chance or random.Random()
+        self._own_turns = OwnTurns()
+        self._shared_turns = shared_turns or self._own_turns
         self._deadline: datetime | None = None
         self.in_background = False
 
@@ -97,7 +121,7 @@ class Client:
             except AwsError as error:
                 if not error.passing or isinstance(error, OutOfTime):
                     raise
-                self._clock.sleep(attempt * random.uniform(0.5, 1))
+                self._clock.sleep(attempt * self._chance.uniform(0.5, 1))
         return self.write(operation, **params)
 
     def find(self, operation: str, **params: Any) -> Json | None:
@@ -124,15 +148,23 @@ class Client:
             yield from items
 
     def _wait_for_turn(self, operation: str) -> None:
-        now = self._clock.now()
-        turn = max(now, self._free_at.get(operation, now))
-        if self._deadline and turn > self._deadline:
-            raise OutOfTime(operation)
-        if turn > now:
-            self._clock.sleep((turn - now).total_seconds())
-        background = _LISTING_SHARE if operation.startswith("List") else _BACKGROUND_SHARE
-        gap = 1 / (
-            _RATE_LIMITS.get(operation, _UNPUBLISHED_LIMIT)
-            * (background if self.in_background else _OUR_SHARE)
+        """A function holds one turn at a time, so urgent work waits for at most one call of each other."""
+        turns: Turns
+        if operation in _RATE_LIMITS:
+            turns, rate = self._shared_turns, _RATE_LIMITS[operation] * _SHARE_OF_PUBLISHED
+        else:
+            background = _LISTING_SHARE if operation.startswith("List") else _BACKGROUND_SHARE
+            turns, rate = (
+                self._own_turns,
+                _UNPUBLISHED_LIMIT * (background if self.in_background else _OUR_SHARE),
+            )
+        now, latest = self._clock.now(), self._deadline
+        turn = (
+            None
+            if latest and now > latest
+            else turns.take(operation, now, timedelta(seconds=1 / rate), latest)
         )
-        self._free_at[operation] = turn + timedelta(seconds=gap)
+        if turn is None or (latest and turn > latest):
+            raise OutOfTime(operation)
+        if (wait := (turn - self._clock.now()).total_seconds()) > 0:
+            self._clock.sleep(wait)

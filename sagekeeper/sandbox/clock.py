@@ -17,7 +17,7 @@ class Clock:
     """Counts whole milliseconds, so that no rounding builds up over simulated weeks.
 
     AWS's own changes and the service's invocations wait in separate lanes: AWS carries on while a
-    function sleeps, but functions run one at a time.
+    function sleeps, but the next function starts only if the sleeper hands the clock back, as a strand does.
     """
 
     def __init__(self) -> None:
@@ -26,6 +26,7 @@ class Clock:
         self._invocations: list[_Timer] = []
         self._order = itertools.count()
         self._advancing = False
+        self._horizon = 0
 
     def now(self) -> datetime:
         return START + timedelta(milliseconds=self._elapsed)
@@ -47,12 +48,28 @@ class Clock:
         """Moves on without starting an invocation. Outside `advance`, no status changes either."""
         self._run_until(self._in(seconds), [self._changes] if self._advancing else [])
 
+    def skip(self, seconds: float) -> bool:
+        """Moves on if that passes neither a timer nor the end of the current `advance`."""
+        end = self._in(seconds)
+        lanes = (self._changes, self._invocations)
+        if end > self._horizon or any(lane and lane[0][0] <= end for lane in lanes):
+            return False
+        self._elapsed = end
+        return True
+
     def advance(self, seconds: float) -> None:
-        self._advancing = True
+        end = self._in(seconds)
+        self._advancing, self._horizon = True, end
         try:
-            self._run_until(self._in(seconds), [self._changes, self._invocations])
+            self._run_until(end, [self._changes, self._invocations])
         finally:
-            self._advancing = False
+            self._advancing, self._horizon = False, 0
+
+    def advance_until(self, done: Callable[[], bool]) -> None:
+        """For something that a timer will bring about."""
+        while not done():
+            due = min(lane[0][0] for lane in (self._changes, self._invocations) if lane)
+            self.advance(max(0, due - self._elapsed) / 1000)
 
     def _in(self, seconds: float) -> int:
         if not 0 <= seconds < math.inf:

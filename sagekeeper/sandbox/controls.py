@@ -33,6 +33,7 @@ GroupArn = Annotated[
 _SWITCHES = (
     "events",
     "latency_ms",
+    "overlap_seed",
     "slack_status",
     "slack_refuses_blocks",
     "trail",
@@ -84,6 +85,7 @@ class FaultBody(Body):
     times: int = Field(default=1, ge=1)
     events: Delivery = "normal"
     latency_ms: int = Field(default=0, ge=0, le=60_000)
+    overlap_seed: Count | None = None
     slack_status: int = Field(default=200, ge=0, le=599)
     slack_refuses_blocks: bool = False
     trail: bool = True

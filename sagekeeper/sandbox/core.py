@@ -3,8 +3,9 @@
 import json
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -70,6 +71,8 @@ class Sandbox:
         """Later calls fail, since they would reach the next sandbox's table."""
         with self._turn:
             self._closed = True
+            if self._gateway:
+                self._lambdas.close()
 
     def start_service(self) -> None:
         with self._turn:
@@ -102,17 +105,22 @@ class Sandbox:
     def api(
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
     ) -> Response:
-        content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
-        sent = {"content-type": "application/json"} if content else {}
-        sent |= {name.lower(): value for name, value in (headers or {}).items()}
-        return self.call_api(Request(method.upper(), path, sent, content))
+        return self.call_api(_request(method, path, body, headers))
+
+    def api_after(self, seconds: float, method: str, path: str, body: object = None) -> Future[Response]:
+        """A request that arrives during a later `advance`. If invocations overlap, so can several of these."""
+        reply: Future[Response] = Future()
+        with self._turn:
+            self._clock.invoke_after(seconds, partial(self._begin, _request(method, path, body), reply))
+        return reply
 
     def call_api(self, request: Request) -> Response:
+        reply: Future[Response] = Future()
         with self._turn:
             self._check_open()
-            if self._gateway is None:
-                return json_response(503, {"message": "The service has not been started in this sandbox."})
-            return self._gateway.handle(request)
+            self._begin(request, reply)
+            self._clock.advance_until(reply.done)
+        return reply.result()
 
     def call_aws(self, request: Request) -> Response:
         with self._turn:
@@ -136,6 +144,21 @@ class Sandbox:
     def _lambdas(self) -> Lambdas:
         return Lambdas(self._cloud, self._webhook, self.logs, self.errors)
 
+    def _begin(self, request: Request, reply: Future[Response]) -> None:
+        if gateway := self._gateway:
+            self._lambdas.start(lambda: reply.set_result(gateway.handle(request)))
+        else:
+            reply.set_result(
+                json_response(503, {"message": "The service has not been started in this sandbox."})
+            )
+
     def _check_open(self) -> None:
         if self._closed:
             raise RuntimeError("this sandbox is closed")
+
+
+def _request(method: str, path: str, body: object, headers: Mapping[str, str] | None = None) -> Request:
+    content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+    sent = {"content-type": "application/json"} if content else {}
+    sent |= {name.lower(): value for name, value in (headers or {}).items()}
+    return Request(method.upper(), path, sent, content)

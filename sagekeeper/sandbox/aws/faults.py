@@ -64,6 +64,7 @@ class Faults:
     quota: dict[str, int] = field(default_factory=dict)
     events: Delivery = "normal"
     latency_ms: int = 0
+    overlap_seed: int | None = None
     trail: bool = True
     empty_pages: bool = False
     strict_deregistration: bool = False

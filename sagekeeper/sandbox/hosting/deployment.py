@@ -16,6 +16,7 @@ from sagekeeper.sandbox.hosting.rules import Rule
 from sagekeeper.sandbox.hosting.stack import API_FUNCTION, QUEUE, STACK_NAME, TABLE, Stack
 from sagekeeper.sandbox.slack import WEBHOOK_URL
 
+_ACCOUNT_CONCURRENCY = 1000
 _TABLE_FIELDS = (
     "AttributeDefinitions",
     "KeySchema",
@@ -59,7 +60,10 @@ def deploy(cloud: Cloud, stack: Stack, project: Path, lambdas: Lambdas) -> Gatew
             queue = cloud.sqs.queue(str(mapping.get("Queue") or source.queue_arn or source.queue))
             reports_failures = "ReportBatchItemFailures" in mapping.get("FunctionResponseTypes", [])
             batch_size = int(mapping.get("BatchSize", source.batch_size))
-            Poller(lambdas, function, handler, queue, batch_size, reports_failures).start()
+            concurrency = int(
+                mapping.get("ScalingConfig", {}).get("MaximumConcurrency", _ACCOUNT_CONCURRENCY)
+            )
+            Poller(lambdas, function, handler, queue, batch_size, reports_failures, concurrency).start()
         else:
             raise ValueError(f"the sandbox cannot host {source.name}, which has a {type(source).__name__}")
     return Gateway(cloud.account, lambdas, stack.function(API_FUNCTION), app)

@@ -1,21 +1,23 @@
-"""Lambda: runs one invocation at a time, with its timeout, and kills it when it crashes."""
+"""Lambda: runs invocations, one at a time or overlapping, with their timeouts, and kills those that crash."""
 
 import json
-from collections import Counter
+import random
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from chalicelib.platform import Platform, Reply
+from chalicelib.platform import Platform, Reply, log
 from sagekeeper.sandbox.aws.account import ACCOUNT, Caller, arn
 from sagekeeper.sandbox.aws.cloud import Cloud
 from sagekeeper.sandbox.aws.faults import Crash
 from sagekeeper.sandbox.aws.wire import Json, Request, Response
-from sagekeeper.sandbox.clock import Clock
+from sagekeeper.sandbox.clock import Action, Clock
 from sagekeeper.sandbox.hosting.logs import captured
 from sagekeeper.sandbox.hosting.stack import STACK_NAME, Function
+from sagekeeper.sandbox.hosting.strands import Strands
 from sagekeeper.sandbox.sessions import local_session
 from sagekeeper.sandbox.slack import Slack
 
@@ -23,6 +25,10 @@ Handler = Callable[[Json, Any], Any]
 Ending = Literal["returned", "raised", "crashed", "timed_out", "cut_off"]
 
 MAX_HOPS = 16
+
+_COLD_START_SECONDS = 1
+_LONGEST_START_MS = 100
+_LONGEST_JITTER_MS = 4
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,18 @@ class Invocation:
         return max(0, round((self.deadline - self.clock.epoch()) * 1000))
 
 
+@dataclass
+class _Container:
+    """What a process keeps to itself: the service as it was built on this platform, and its log's keys."""
+
+    platform: Platform
+    log_keys: Json = field(default_factory=lambda: dict(_formatter().log_format))
+
+
+def _formatter() -> Any:
+    return log.registered_formatter
+
+
 class Lambdas:
     """The service's whole view of the world: its clock, its AWS session and its way to Slack."""
 
@@ -64,16 +82,33 @@ class Lambdas:
         self._logs = logs
         self._errors = errors
         self._running: Invocation | None = None
-        self._cold_start: Callable[[], None] = lambda: None
+        self._use: Callable[[Platform], None] = lambda _: None
+        self._environ: Mapping[str, str] = {}
         self._logger = STACK_NAME
+        self._strands = Strands(self._clock)
+        self._chances: dict[int | None, random.Random] = {}
+        self._warm: dict[str, list[_Container]] = defaultdict(list)
         self.session = local_session("service", self._call_aws, self.sleep)
+        # Invocations that run one at a time all use this container.
+        self._home = self._container = _Container(self._new_platform())
+
+    @property
+    def overlapping(self) -> bool:
+        return self._cloud.account.faults.overlap_seed is not None
 
     def deploy(self, use: Callable[[Platform], None], environ: Mapping[str, str], logger: str) -> None:
-        platform = Platform(
-            session=self.session, clock=self, environ=environ, post=self._post, emit=self._logs.append
-        )
-        self._cold_start, self._logger = lambda: use(platform), logger
-        self._cold_start()
+        self._use, self._environ, self._logger = use, environ, logger
+        self._start_afresh()
+
+    def start(self, work: Action) -> None:
+        """Work that invokes a function. If invocations overlap, it goes on while the clock does."""
+        if self.overlapping:
+            self._strands.start(work)
+        else:
+            work()
+
+    def close(self) -> None:
+        self._strands.close()
 
     def invoke(self, function: Function, handler: Handler, event: Json, lineage: Counter[str]) -> Result:
         lineage = lineage + Counter([function.name])
@@ -82,6 +117,30 @@ class Lambdas:
                 RecursionError(f"Lambda stopped {function.name} after {MAX_HOPS} hops in a loop")
             )
             return Result("cut_off")
+        if self._strands.inside:
+            return self._invoke_in_own_container(function, handler, event, lineage)
+        result = self._invoke(function, handler, event, lineage)
+        if result.ending in ("crashed", "timed_out"):
+            self._start_afresh()
+        return result
+
+    def _invoke_in_own_container(
+        self, function: Function, handler: Handler, event: Json, lineage: Counter[str]
+    ) -> Result:
+        warm = self._warm[function.name]
+        wait = self._chance.randint(0, _LONGEST_START_MS) / 1000 + (0 if warm else _COLD_START_SECONDS)
+        container = warm.pop() if warm else _Container(self._new_platform())
+        self._pause(wait)
+        self._enter(container, None)
+        try:
+            result = self._invoke(function, handler, event, lineage)
+        finally:
+            self._enter(self._home, None)
+        if result.ending in ("returned", "raised"):
+            warm.append(container)
+        return result
+
+    def _invoke(self, function: Function, handler: Handler, event: Json, lineage: Counter[str]) -> Result:
         deadline = self._clock.epoch() + function.timeout
         self._running = invocation = Invocation(
             function, self._cloud.account.new_id(), self._clock, deadline, lineage
@@ -94,7 +153,6 @@ class Lambdas:
             return result
         if invocation.killed == "timed_out":
             self._errors.append(TimeoutError(f"{function.name} timed out after {function.timeout} seconds"))
-        self._cold_start()
         return Result(invocation.killed)
 
     def now(self) -> datetime:
@@ -103,8 +161,47 @@ class Lambdas:
     def sleep(self, seconds: float) -> None:
         self._check_alive()
         left = self._running.get_remaining_time_in_millis() / 1000 if self._running else seconds
-        self._clock.sleep(min(seconds, left))
+        self._pause(min(seconds, left))
         self._check_alive()
+
+    def _pause(self, seconds: float) -> None:
+        if not self._strands.inside:
+            self._clock.sleep(seconds)
+            return
+        container, running = self._container, self._running
+        self._enter(self._home, None)
+        try:
+            self._strands.sleep(seconds)
+        finally:
+            self._enter(container, running)
+
+    def _enter(self, container: _Container, running: Invocation | None) -> None:
+        """All containers share one Python process, so what is global to it changes hands here."""
+        self._container.log_keys = _formatter().log_format
+        self._container, self._running = container, running
+        _formatter().log_format = container.log_keys
+        self._use(container.platform)
+
+    def _start_afresh(self) -> None:
+        self._home.platform = self._new_platform()
+        self._use(self._home.platform)
+
+    def _new_platform(self) -> Platform:
+        return Platform(
+            session=self.session,
+            clock=self,
+            environ=self._environ,
+            post=self._post,
+            emit=self._logs.append,
+            chance=random.Random(self._chance.random()),
+        )
+
+    @property
+    def _chance(self) -> random.Random:
+        seed = self._cloud.account.faults.overlap_seed
+        if seed not in self._chances:
+            self._chances[seed] = random.Random(seed or 0)
+        return self._chances[seed]
 
     def _run(self, handler: Handler, event: Json, invocation: Invocation) -> Result:
         try:
@@ -142,15 +239,18 @@ class Lambdas:
 
     @contextmanager
     def _in_flight(self) -> Iterator[None]:
-        """A call takes effect halfway through its latency, so its reply is already old when it arrives."""
+        """A call takes effect on its way, so its reply is already old when it arrives."""
         self._check_alive()
-        half = self._cloud.account.faults.latency_ms // 2
-        rest = self._cloud.account.faults.latency_ms - half
-        if half:
-            self.sleep(half / 1000)
+        latency = self._cloud.account.faults.latency_ms
+        there = latency // 2
+        if self._strands.inside:
+            latency += self._chance.randint(0, _LONGEST_JITTER_MS)
+            there = self._chance.randint(0, latency)
+        if there:
+            self.sleep(there / 1000)
         yield
-        if rest:
-            self.sleep(rest / 1000)
+        if latency > there:
+            self.sleep((latency - there) / 1000)
 
     def _check_alive(self) -> None:
         """A dead process runs no `finally` block, so nothing that one does may get out."""

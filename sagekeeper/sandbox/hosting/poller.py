@@ -24,8 +24,10 @@ class Poller:
     queue: Queue
     batch_size: int
     reports_failures: bool
+    concurrency: int
+    """How many batches may be at work, if invocations overlap."""
     _due: float | None = None
-    _busy: bool = False
+    _at_work: int = 0
 
     def start(self) -> None:
         if self.queue.visibility < self.function.timeout:
@@ -36,8 +38,10 @@ class Poller:
         self._plan()
 
     def _plan(self) -> None:
+        if self._at_work >= (self.concurrency if self.lambdas.overlapping else 1):
+            return
         clock, visible = self.queue.account.clock, self.queue.next_visible()
-        if self._busy or visible is None:
+        if visible is None:
             return
         due = max(visible, clock.epoch()) + _LATENCY_SECONDS
         if self._due is None or due < self._due:
@@ -47,12 +51,17 @@ class Poller:
             )
 
     def _poll(self) -> None:
-        self._due, self._busy = None, True
+        self._due = None
+        self.lambdas.start(self._take_batch)
+        self._plan()
+
+    def _take_batch(self) -> None:
+        self._at_work += 1
         try:
             if batch := self.queue.receive(self.batch_size):
                 self._work(batch)
         finally:
-            self._busy = False
+            self._at_work -= 1
             self._plan()
 
     def _work(self, batch: list[Message]) -> None:

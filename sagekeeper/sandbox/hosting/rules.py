@@ -46,6 +46,9 @@ class Rule:
         account.clock.invoke_after(max(0, (due - account.clock.now()).total_seconds()), fire)
 
     def _deliver(self, event: Json, retries: tuple[int, ...] = _RETRY_SECONDS) -> None:
+        self.lambdas.start(lambda: self._attempt(event, retries))
+
+    def _attempt(self, event: Json, retries: tuple[int, ...]) -> None:
         if self.lambdas.invoke(self.function, self.handler, event, Counter()).ending == "returned":
             return
         if retries:
