@@ -74,6 +74,10 @@ class ReleasedReply(Value):
     items: tuple[Released, ...]
 
 
+class FollowersReply(Value):
+    items: tuple[str, ...]
+
+
 class CleanupReply(Value):
     requested_at: datetime
     dry_run: bool

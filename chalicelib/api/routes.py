@@ -10,6 +10,7 @@ from chalicelib.api.call import Call, bad_cursor
 from chalicelib.api.routing import ROUTES, route
 from chalicelib.core.documents.shape import NAME_PATTERN
 from chalicelib.core.errors import Conflict, NotFound
+from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.requests.choices import RolloutRequest
 from chalicelib.domain.requests.roll_back import WayBack
@@ -220,6 +221,14 @@ def list_revisions(call: Call, name: str) -> replies.RevisionPage:
     end = start + call.limit
     items = [replies.revision(one, state) for one in call.service.states.good_revisions(state)[start:end]]
     return replies.RevisionPage.of(items, end < len(state.serving.good) and end)
+
+
+@route("GET", "/endpoints/{name}/followers", {200: replies.FollowersReply})
+def list_followers(call: Call, name: str) -> replies.FollowersReply:
+    """List the endpoints whose `Policy.After` names this one."""
+    key, states = resource_key("upstream", name), call.service.states
+    claimants = filter(None, map(states.summary, states.claims.of(key)[0]))
+    return replies.FollowersReply(items=tuple(one.status.endpoint for one in claimants if key in one.uses))
 
 
 @route("GET", "/endpoints/{name}/history", {200: replies.HistoryPage}, query=_PAGED)

@@ -40,6 +40,10 @@ _REGION = re.compile(r"[a-z]+(-[a-z]+)+-[0-9]+")
 _NOT_ACCEPTED = ("ExpiredToken", "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClient")
 
 
+class NoStack(Failure):
+    pass
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
@@ -101,7 +105,7 @@ def describe_stack(session: boto3.Session, stack: str) -> dict[str, Any]:
             message = (
                 f"There is no stack named {stack} in {session.region_name}. Check --region, or give --stack."
             )
-            raise Failure(message) from None
+            raise NoStack(message) from None
         return found
 
 

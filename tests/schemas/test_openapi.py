@@ -72,6 +72,7 @@ def test_real_requests_and_replies_of_every_route_fit(world):
         return f"{churn}/rollouts/{world.status()['rollout']['id']}"
 
     world.create_model("dangling")
+    call("GET", f"{churn}/followers")
     assert call("PUT", f"{churn}/declaration", document)["warnings"]
     call("POST", f"{held('v1')}/promote", {"reason": "go"}, 202)
     world.advance(ROLLOUT)

@@ -13,7 +13,8 @@ from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 from chalicelib.platform import Platform
 from chalicelib.service.reconcile.observe import observe
-from sagekeeper.cli.connection import aws_session, require_account
+from sagekeeper.cli.connection import aws_session, plain_errors, require_account
+from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
 
 
@@ -31,8 +32,22 @@ class _Remembering(Client):
         return self._replies[key]
 
 
+def platform_of(shell: Shell) -> Platform:
+    return shell.platform or Platform(session=require_account(aws_session(shell.profile, shell.region)))
+
+
+def place_of(platform: Platform) -> Place:
+    """Anyone may ask STS who they are, so this needs no permission."""
+    session: Any = platform.session
+    with plain_errors():
+        return Place(session.client("sts").get_caller_identity()["Account"], session.region_name)
+
+
 def account(shell: Shell) -> Aws:
-    platform = shell.platform or Platform(session=require_account(aws_session(shell.profile, shell.region)))
+    return clients_of(platform_of(shell))
+
+
+def clients_of(platform: Platform) -> Aws:
     clients = (
         _Remembering(platform, service)
         for service in ("sagemaker", "application-autoscaling", "cloudwatch", "sagemaker-runtime")

@@ -1,5 +1,7 @@
 """What `scan` finds."""
 
+from datetime import timedelta
+
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.documents.normal_form import containers, variants
@@ -14,7 +16,10 @@ from chalicelib.parts.autoscaling.part import AUTOSCALING
 from chalicelib.parts.monitors.part import MONITORS
 from chalicelib.service.jobs.inventory import Inventory
 from sagekeeper.cli.account.reading import look
+from sagekeeper.cli.account.usage import capacity, usage
 from sagekeeper.cli.outcome import Failure, Json
+
+_USAGE_PERIOD = timedelta(days=14)
 
 # Tags that name a tool, and then tags that people use for an owner.
 _TOOLS = {
@@ -93,8 +98,36 @@ def _kind(situation: Situation) -> str | None:
     return ", ".join([*shapes, *(extra for extra, has in extras.items() if has)])
 
 
+def owning_tool(situation: Situation) -> str | None:
+    """The other tool, if its tags name one."""
+    tags = {key.lower(): value for key, value in situation.seen.tags.items()}
+    named = (
+        words.format(tags[key]) for key, words in _TOOLS.items() if key in tags and key != INSTALLATION_TAG
+    )
+    return next((tool for tool in named if not tool.lower().startswith("sagekeeper")), None)
+
+
 def _owner(tags: dict[str, str]) -> str | None:
     lowered = {key.lower(): value for key, value in tags.items()}
     tool = next((words.format(lowered[key]) for key, words in _TOOLS.items() if key in lowered), None)
     person = next((lowered[key] for key in _PEOPLE if lowered.get(key)), None)
     return ", ".join(filter(None, [person, tool])) or None
+
+
+def with_usage(aws: Aws, statuses: list[Json]) -> list[Json]:
+    """Idle endpoints first, then those whose use is not known, then the rest from the least used."""
+    readable = [status["endpoint"] for status in statuses if status["readable"]]
+    situations = [look(aws, name, everything=False) for name in readable]
+    found = {
+        name: {
+            "capacity": capacity(one),
+            "invocations": used.requests,
+            "invocations_unknown": used.why_unknown,
+        }
+        for name, one, used in zip(readable, situations, usage(aws, situations, _USAGE_PERIOD), strict=True)
+    }
+    unread = {"capacity": {}, "invocations": None, "invocations_unknown": "The endpoint could not be read"}
+    items = [status | found.get(status["endpoint"], unread) for status in statuses]
+    return sorted(
+        items, key=lambda one: (one["invocations"] != 0, one["invocations"] or 0, one["endpoint"].lower())
+    )

@@ -40,12 +40,12 @@ def as_yaml(adoption: Adoption) -> str:
                 "Policy:\n  Mode: observe  # manage lets sagekeeper deploy; switching deploys nothing by itself\n"
             )
         else:
-            parts.append(_dump({field: value}))
+            parts.append(dump({field: value}))
     return "".join(parts)
 
 
 def _model(key: str, model: Json, group: str | None) -> str:
-    first, rest = _dump({key: model}).split("\n", 1)
+    first, rest = dump({key: model}).split("\n", 1)
     offer = "  # To deploy each approved version, write this in place of ModelPackageName:\n"
     offer += f"  # Track: {{ModelPackageGroupName: {group}}}\n"
     return textwrap.indent(f"{first}\n{offer if group else ''}{rest}", "  ")
@@ -58,7 +58,7 @@ def _comment(words: str) -> str:
     )
 
 
-def _dump(value: Json) -> str:
+def dump(value: Json) -> str:
     text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
     # The reader would take this for a variable.
     return text.replace("${env:", "$${env:")

@@ -18,13 +18,20 @@ Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="En
 _LINES_OF_PROGRESS = 10
 
 
-def scan(shell: Shell, names: Names = None) -> Exit:
+def scan(
+    shell: Shell,
+    names: Names = None,
+    usage: Annotated[
+        bool, typer.Option("--usage", help="Add capacity and 14 days' requests, idle ones first.")
+    ] = False,
+) -> Exit:
     """Show what every endpoint serves, what is wrong, and what dangles. Changes nothing, and needs no service."""
     from chalicelib.aws.errors import AwsError
-    from sagekeeper.cli.account.reading import account, endpoint_names
-    from sagekeeper.cli.account.scanning import scan_dangling, scan_endpoint
+    from sagekeeper.cli.account.reading import clients_of, endpoint_names, place_of, platform_of
+    from sagekeeper.cli.account.scanning import scan_dangling, scan_endpoint, with_usage
 
-    aws, dangling, exits = account(shell), None, []
+    platform = platform_of(shell)
+    aws, dangling, exits = clients_of(platform), None, []
     with _plainly():
         statuses = [scan_endpoint(aws, name) for name in _counted(shell, names or endpoint_names(aws))]
     if not names:
@@ -34,8 +41,13 @@ def scan(shell: Shell, names: Names = None) -> Exit:
         except AwsError as error:
             shell.out.warn(("Warning: ", "yellow"), f"What dangles could not be found out. {error}")
             exits.append(Exit.ERROR)
-    shell.out.json({"items": sorted(statuses, key=severity), "dangling": dangling or []})
+    statuses, place = (
+        with_usage(aws, statuses) if usage else sorted(statuses, key=severity),
+        place_of(platform),
+    )
+    shell.out.json({"items": statuses, "dangling": dangling or [], **place._asdict()})
     if not shell.as_json:
+        shell.out.say((f"In {place}", "dim"))
         show_scan(shell.out, statuses, dangling)
     exits += [
         Exit.ERROR if not s["readable"] else Exit.PENDING if s["findings"] else Exit.FINE for s in statuses

@@ -10,23 +10,27 @@ from sagekeeper.cli.api import at
 from sagekeeper.cli.commands.rollouts import Name, NoWait
 from sagekeeper.cli.follow import follow
 from sagekeeper.cli.outcome import FAILURES, Exit, Failure, Json, is_open, worst
+from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell, located
 from sagekeeper.cli.views.plan import show_plans
 from sagekeeper.cli.views.plan_markdown import as_markdown, failure_as_markdown
 from sagekeeper.cli.views.status import show_status
 
 if TYPE_CHECKING:
-    from sagekeeper.cli.files.reader import Declared
+    from sagekeeper.cli.files.reader import Declared, Reading
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="YAML or JSON files, folders of them, or -.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+Here = Annotated[
+    bool, typer.Option("--here", help="Take only the files for this account and region, and list the rest.")
+]
 
 
 def validate(shell: Shell, files: Files) -> Exit:
     """Check declaration files. Needs no AWS account."""
-    declared = _read(shell, files)
+    declared = _read(shell, files).declared
     shell.out.json({"items": [one.document for one in declared]})
     for one in () if shell.as_json else declared:
         shell.out.say(("✓ ", "green"), f"{one.file}: {one.name}")
@@ -37,22 +41,26 @@ def plan(
     shell: Shell,
     files: Files,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print it as a pull request comment.")] = False,
+    here: Here = False,
 ) -> Exit:
     """Show what applying these files would do. Changes nothing."""
     if markdown and shell.as_json:
         raise Failure("Give --markdown or --json, not both.", code="usage")
     try:
-        plans = _plans(shell, _read(shell, files))
+        reading = _read(shell, files, here)
+        plans, place = _plans(shell, reading.declared), Place.of_service(shell.api)
     except Failure as failure:
         if markdown:
             # With no comment, the pull request would go on showing an earlier commit's plan.
             shell.out.document(failure_as_markdown([failure.message, *map(located, failure.details)]))
         raise
-    shell.out.json({"items": plans})
+    shell.out.json({"items": plans, **place._asdict(), "elsewhere": _elsewhere(reading)})
     if markdown:
-        shell.out.document(as_markdown(plans))
+        comment = as_markdown(plans) if plans else "### Plan: nothing is declared for here."
+        left = f" {len(reading.elsewhere)} for elsewhere left out." if reading.elsewhere else ""
+        shell.out.document(f"{comment}\n\nIn {place}.{left}")
     elif not shell.as_json:
-        show_plans(shell.out, plans)
+        _show(shell, place, reading, plans)
     return worst(map(_plan_exit, plans))
 
 
@@ -64,14 +72,16 @@ def apply(
         bool, typer.Option("--allow-removal", help="Allow taking down what is serving.")
     ] = False,
     no_wait: NoWait = False,
+    here: Here = False,
 ) -> Exit:
     """Declare endpoints, and follow the rollouts that this starts."""
-    declared = _read(shell, files)
+    reading = _read(shell, files, here)
+    declared = reading.declared
     plans = _plans(shell, declared)
-    show_plans(shell.out, plans)
+    _show(shell, Place.of_service(shell.api), reading, plans)
     _check_allowed(plans, allow_removal)
     if any(one["declaration_changes"] for one in plans) and not yes:
-        _confirm("Apply?")
+        confirm("Apply?", "applied", "apply")
     query = {"allow_removal": "true"} if allow_removal else {}
     statuses = [shell.api.call("PUT", at(one.name, "declaration"), one.document, **query) for one in declared]
     exits = []
@@ -83,7 +93,7 @@ def apply(
         if not shell.as_json:
             show_status(shell.out, status)
         exits.append(_apply_exit(status, ended))
-    shell.out.json({"items": statuses})
+    shell.out.json({"items": statuses, "elsewhere": _elsewhere(reading)})
     return worst(exits)
 
 
@@ -96,13 +106,24 @@ def forget(
     return Exit.FINE
 
 
-def _read(shell: Shell, files: list[Path]) -> list["Declared"]:
+def _read(shell: Shell, files: list[Path], here: bool = False) -> "Reading":
     from sagekeeper.cli.files.reader import read
 
-    reading = read(files)
+    reading = read(files, Place.of_service(shell.api) if here else None)
     for warning in reading.warnings:
         shell.out.warn(("Warning: ", "yellow"), located(warning))
-    return reading.declared
+    return reading
+
+
+def _show(shell: Shell, place: Place, reading: "Reading", plans: list[Json]) -> None:
+    shell.out.say((f"In {place}", "dim"))
+    for one in reading.elsewhere:
+        shell.out.say((f"Left out: {one.file}: {one.name} is for {one.place}", "dim"))
+    show_plans(shell.out, plans) if plans else shell.out.say("Nothing is declared for here.")
+
+
+def _elsewhere(reading: "Reading") -> list[Json]:
+    return [{"file": one.file, "endpoint": one.name, **one.place._asdict()} for one in reading.elsewhere]
 
 
 def _plans(shell: Shell, declared: list["Declared"]) -> list[Json]:
@@ -116,7 +137,9 @@ def _plans(shell: Shell, declared: list["Declared"]) -> list[Json]:
                 raise
             faults += map(one.locate, failure.details)
     if faults:
-        raise Failure("The service refused the declarations.", faults, "invalid")
+        misplaced = any(fault["path"] in ("Account", "Region") for fault in faults)
+        hint = " To leave out those for other accounts and regions, add --here." * misplaced
+        raise Failure(f"The service refused the declarations.{hint}", faults, "invalid")
     return plans
 
 
@@ -130,15 +153,15 @@ def _check_allowed(plans: list[Json], allow_removal: bool) -> None:
             raise Failure(message, code="removal_not_allowed")
 
 
-def _confirm(question: str) -> None:
+def confirm(question: str, done: str, do: str) -> None:
     try:
         agreed = typer.confirm(question, err=True)
     except typer.Abort:
         agreed = False
     if not agreed:
         raise Failure(
-            "Nothing was applied."
-            + ("" if sys.stdin.isatty() else " Add --yes to apply without being asked.")
+            f"Nothing was {done}."
+            + ("" if sys.stdin.isatty() else f" Add --yes to {do} without being asked.")
         )
 
 

@@ -9,6 +9,7 @@ from sagekeeper.cli.api import at
 from sagekeeper.cli.commands.rollouts import Name
 from sagekeeper.cli.follow import polls
 from sagekeeper.cli.outcome import Exit, Failure, Json, exit_for, worst
+from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.history import show_history, show_revisions
 from sagekeeper.cli.views.status import show_fleet, show_status
@@ -65,7 +66,9 @@ def _checked(shell: Shell, name: str) -> Json:
 
 
 def _report(shell: Shell, statuses: list[Json], single: bool) -> Exit:
-    shell.out.json(statuses[0] if single else {"items": statuses})
+    place = Place.of_service(shell.api)
+    shell.out.json(statuses[0] if single else {"items": statuses, **place._asdict()})
     if not shell.as_json:
+        shell.out.say((f"In {place}", "dim"))
         show_status(shell.out, statuses[0]) if single else show_fleet(shell.out, statuses)
     return worst(map(exit_for, statuses))

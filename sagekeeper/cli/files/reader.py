@@ -5,7 +5,9 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from chalicelib.core.documents.shape import Caution
 from chalicelib.core.errors import Fault, Invalid
@@ -13,6 +15,10 @@ from chalicelib.domain.declaration.validation import validate
 from sagekeeper.cli.files.nodes import Node, Unreadable, decoded, documents
 from sagekeeper.cli.files.values import Builder
 from sagekeeper.cli.outcome import Failure, Json
+from sagekeeper.cli.place import Place
+
+RETIRED = ".retired.yaml"
+"""Such a file brings its endpoint back only when it is named, and not as part of a folder."""
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _LARGEST_FILE = 16 * 1024 * 1024
@@ -30,6 +36,10 @@ class Declared:
     def name(self) -> str:
         return str(self.document["EndpointName"])
 
+    @property
+    def place(self) -> Place:
+        return Place.of_declaration(self.document)
+
     def locate(self, fault: Json) -> Json:
         """Adds the line of the fault's path, or else of the nearest block around it."""
         path = fault["path"]
@@ -41,11 +51,14 @@ class Declared:
 @dataclass
 class Reading:
     declared: list[Declared] = field(default_factory=list)
+    elsewhere: list[Declared] = field(default_factory=list)
+    """Those for another account or region, which have not been checked."""
     warnings: list[Json] = field(default_factory=list)
     faults: list[Json] = field(default_factory=list)
 
 
-def read(paths: Sequence[Path]) -> Reading:
+def read(paths: Sequence[Path], here: Place | None = None) -> Reading:
+    """With `here`, the declarations for other places are set aside."""
     reading = Reading()
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
     for file in files:
@@ -54,7 +67,7 @@ def read(paths: Sequence[Path]) -> Reading:
             for node in documents(decoded(_bytes(file))):
                 if len(reading.faults) - earlier >= _MOST_FAULTS:
                     raise Unreadable(node.line, f"The rest was not read, after {_MOST_FAULTS} faults.")
-                _take(reading, str(file), node)
+                _take(reading, str(file), node, here)
         except Unreadable as error:
             reading.faults.append(
                 {"file": str(file), "line": error.line, "path": "", "message": error.message}
@@ -63,7 +76,7 @@ def read(paths: Sequence[Path]) -> Reading:
     if reading.faults:
         count = "1 fault" if len(reading.faults) == 1 else f"{len(reading.faults)} faults"
         raise Failure(f"The declarations have {count}.", reading.faults, "invalid")
-    if not reading.declared:
+    if not (reading.declared or reading.elsewhere):
         raise Failure(f"There is no declaration in {', '.join(map(str, paths))}.", code="invalid")
     return reading
 
@@ -74,7 +87,11 @@ def _files(path: Path) -> list[Path]:
     visible = (
         f for f in path.rglob("*") if not any(part.startswith(".") for part in f.relative_to(path).parts)
     )
-    return sorted(file for file in visible if file.suffix.lower() in _SUFFIXES and file.is_file())
+    return sorted(
+        file
+        for file in visible
+        if file.suffix.lower() in _SUFFIXES and not file.name.endswith(RETIRED) and file.is_file()
+    )
 
 
 def _bytes(file: Path) -> bytes:
@@ -88,13 +105,17 @@ def _bytes(file: Path) -> bytes:
     return raw
 
 
-def _take(reading: Reading, file: str, node: Node) -> None:
+def _take(reading: Reading, file: str, node: Node, here: Place | None) -> None:
     # Imported late, so that a file past the limits is refused before botocore has loaded.
     from chalicelib.service.declaration_shape import declaration_shape
 
     builder = Builder(os.environ)
     declared = Declared(file, builder.build(node, declaration_shape()), builder.lines)
     verdict = validate(declared.document, declaration_shape())
+    if here and _is_for_elsewhere(declared, here, verdict.faults):
+        # The variables that it needs may well be set only there.
+        reading.elsewhere.append(declared)
+        return
     # A value whose variable is not set has been reported. That it is now empty is no second fault.
     reported = {fault.path for _, fault in builder.faults if "environment variable" in fault.message}
     found: list[tuple[Fault, Json]] = [
@@ -109,14 +130,23 @@ def _take(reading: Reading, file: str, node: Node) -> None:
         reading.declared.append(declared)
 
 
+def _is_for_elsewhere(declared: Declared, here: Place, faults: list[Fault]) -> bool:
+    """A mistyped account or region is a fault, and never a reason to skip the file."""
+    in_doubt = any(fault.path in ("", "EndpointName", "Account", "Region") for fault in faults)
+    return not in_doubt and not declared.place.meets(here)
+
+
 def _repeats(declared: list[Declared]) -> Iterator[Json]:
-    first: dict[str, Declared] = {}
+    """A name may be used again in another account or region."""
+    by_name: dict[str, list[Declared]] = {}
     for one in declared:
-        if (earlier := first.setdefault(one.name.lower(), one)) is not one:
+        namesakes = by_name.setdefault(one.name.lower(), [])
+        if earlier := next((other for other in namesakes if other.place.meets(one.place)), None):
             where = f"{earlier.file}:{earlier.lines['EndpointName']}"
             yield one.locate(
                 {"path": "EndpointName", "message": f"is {one.name}, which {where} already declares"}
             )
+        namesakes.append(one)
 
 
 def _cycles(declared: list[Declared]) -> Iterator[Json]:
@@ -125,9 +155,18 @@ def _cycles(declared: list[Declared]) -> Iterator[Json]:
     from chalicelib.domain.declaration.declaration import Declaration
     from chalicelib.gates.soak import check_no_cycle
 
-    after = {one.name.lower(): Declaration(document=one.document).after for one in declared}
-    for one in declared:
+    afters = [(one, Declaration(document=one.document).after) for one in declared]
+    for one, own in afters:
+        after = (
+            {other.name.lower(): its for other, its in afters if its and other.place.meets(one.place)}
+            if own
+            else {}
+        )
         try:
-            check_no_cycle(one.name, after[one.name.lower()], lambda name: after.get(name.lower()))
+            check_no_cycle(one.name, own, partial(_after_of, after))
         except Invalid as cycle:
             yield one.locate(dict(cycle.faults[0]))
+
+
+def _after_of(after: dict[str, Any], name: str) -> Any:
+    return after.get(name.lower())

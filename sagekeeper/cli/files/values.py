@@ -10,7 +10,7 @@ from sagekeeper.cli.files.nodes import Node
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?([0-9]{1,40}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
-_VARIABLE = re.compile(r"(\$?)\$\{env:([^}]*)\}")
+_VARIABLE = re.compile(r"(\$?)\$\{env:([^}]*?)(?::-([^}]*))?\}")
 
 _ANY = Shape("string")
 
@@ -82,6 +82,9 @@ class Builder:
         def value(found: re.Match[str]) -> str:
             if found[1]:
                 return found[0][1:]
+            # As in a shell, the default also stands in for a variable that is empty.
+            if found[3] is not None and not self._environ.get(found[2]):
+                return found[3]
             if found[2] not in self._environ:
                 self._fault(node, path, f"needs the environment variable {found[2]}, which is not set")
             return self._environ.get(found[2], "").encode(errors="replace").decode()

@@ -11,8 +11,9 @@ _MOST_DANGLING_SHOWN = 30
 
 
 def show_scan(out: Terminal, statuses: Sequence[Json], dangling: Sequence[Json] | None) -> None:
-    statuses = sorted(statuses, key=severity)
-    if statuses:
+    if statuses and "invocations" in statuses[0]:
+        _show_usage(out, statuses)
+    elif statuses:
         out.table(["ENDPOINT", "STATE", "KIND", "SERVES", "OWNER"], map(_row, statuses))
     for status in statuses:
         if status["findings"] or not status["readable"]:
@@ -46,6 +47,30 @@ def show_scan(out: Terminal, statuses: Sequence[Json], dangling: Sequence[Json] 
         if statuses
         else "Is --region right?"
     )
+
+
+def _show_usage(out: Terminal, statuses: Sequence[Json]) -> None:
+    rows = (
+        [one["endpoint"], _requests(one["invocations"]), _capacity(one["capacity"]), *_row(one)[1:]]
+        for one in statuses
+    )
+    out.table(["ENDPOINT", "REQUESTS, 14 DAYS", "CAPACITY", "STATE", "KIND", "SERVES", "OWNER"], rows)
+    for why in dict.fromkeys(filter(None, (one["invocations_unknown"] for one in statuses))):
+        out.say((f"Not known: {why.rstrip('.')}. That does not mean that it is idle.", "yellow"))
+    if idle := [one["endpoint"] for one in statuses if one["invocations"] == 0]:
+        out.say(f"To see what taking one down would do: sagekeeper retire {idle[0]} --dry-run")
+
+
+def _requests(count: int | None) -> Piece:
+    return ("not known", "yellow") if count is None else f"{count:,}" if count else ("0 (idle)", "red")
+
+
+def _capacity(capacity: dict[str, int]) -> str:
+    each = [
+        f"{count} x {kind}" if kind != "serverless" else f"serverless, {count} provisioned" if count else kind
+        for kind, count in capacity.items()
+    ]
+    return ", ".join(each) or "-"
 
 
 def _row(status: Json) -> list[Piece]:

@@ -1,0 +1,1 @@
+"""Takes an endpoint down, with the person's own credentials."""
