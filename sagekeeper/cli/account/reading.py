@@ -7,6 +7,7 @@ from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.sagemaker import ENDPOINTS
+from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.values import Json
 from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.situation import Situation
@@ -36,11 +37,14 @@ def platform_of(shell: Shell) -> Platform:
     return shell.platform or Platform(session=require_account(aws_session(shell.profile, shell.region)))
 
 
-def place_of(platform: Platform) -> Place:
-    """Anyone may ask STS who they are, so this needs no permission."""
+def place_of(platform: Platform, endpoint: Endpoint | None) -> Place:
+    """An endpoint's ARN tells the account. Without one, anyone may ask STS who they are."""
     session: Any = platform.session
     with plain_errors():
-        return Place(session.client("sts").get_caller_identity()["Account"], session.region_name)
+        account = (
+            endpoint.arn.split(":")[4] if endpoint else session.client("sts").get_caller_identity()["Account"]
+        )
+    return Place(account, session.region_name)
 
 
 def account(shell: Shell) -> Aws:

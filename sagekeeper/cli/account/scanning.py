@@ -126,7 +126,11 @@ def with_usage(aws: Aws, statuses: list[Json]) -> list[Json]:
         }
         for name, one, used in zip(readable, situations, usage(aws, situations, _USAGE_PERIOD), strict=True)
     }
-    unread = {"capacity": {}, "invocations": None, "invocations_unknown": "The endpoint could not be read"}
+    unread: Json = {
+        "capacity": {},
+        "invocations": None,
+        "invocations_unknown": "The endpoint could not be read",
+    }
     items = [status | found.get(status["endpoint"], unread) for status in statuses]
     return sorted(
         items, key=lambda one: (one["invocations"] != 0, one["invocations"] or 0, one["endpoint"].lower())

@@ -26,6 +26,7 @@ def scan(
     ] = False,
 ) -> Exit:
     """Show what every endpoint serves, what is wrong, and what dangles. Changes nothing, and needs no service."""
+    from chalicelib.aws import sagemaker
     from chalicelib.aws.errors import AwsError
     from sagekeeper.cli.account.reading import clients_of, endpoint_names, place_of, platform_of
     from sagekeeper.cli.account.scanning import scan_dangling, scan_endpoint, with_usage
@@ -41,10 +42,9 @@ def scan(
         except AwsError as error:
             shell.out.warn(("Warning: ", "yellow"), f"What dangles could not be found out. {error}")
             exits.append(Exit.ERROR)
-    statuses, place = (
-        with_usage(aws, statuses) if usage else sorted(statuses, key=severity),
-        place_of(platform),
-    )
+    statuses = with_usage(aws, statuses) if usage else sorted(statuses, key=severity)
+    read = (sagemaker.endpoint(aws.sagemaker, one["endpoint"]) for one in statuses if one["readable"])
+    place = place_of(platform, next(read, None))
     shell.out.json({"items": statuses, "dangling": dangling or [], **place._asdict()})
     if not shell.as_json:
         shell.out.say((f"In {place}", "dim"))

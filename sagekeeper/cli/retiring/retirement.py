@@ -27,13 +27,14 @@ class Retirement:
         if not re.fullmatch(NAME_PATTERN, name):
             raise Failure(f"{name!r} is not the name of an endpoint.", code="usage")
         self._shell, self._platform = shell, platform_of(shell)
-        self._place, aws = place_of(self._platform), clients_of(self._platform)
+        aws = clients_of(self._platform)
         try:
             situation = look(aws, name, everything=True)
             self._name, self._endpoint = situation.state.name, situation.seen.endpoint
             removals = [removal.description for stage in stages(aws, self._name) for removal in stage]
         except AwsError as error:
             raise Failure(f"Nothing was changed, because {name} could not be read. {error}") from None
+        self._place = place_of(self._platform, self._endpoint)
         self._file = file or Path(f"{self._name}{RETIRED}")
         status, self._declared, followers = self._ask_the_service()
         if not (removals or self._declared or self._file.exists()):
