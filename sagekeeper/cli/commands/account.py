@@ -47,8 +47,8 @@ def scan(
     place = place_of(platform, next(read, None))
     shell.out.json({"items": statuses, "dangling": dangling or [], **place._asdict()})
     if not shell.as_json:
-        shell.out.say((f"In {place}", "dim"))
         show_scan(shell.out, statuses, dangling)
+        shell.out.say((f"In {place}", "dim"))
     exits += [
         Exit.ERROR if not s["readable"] else Exit.PENDING if s["findings"] else Exit.FINE for s in statuses
     ]

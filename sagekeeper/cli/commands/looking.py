@@ -66,9 +66,8 @@ def _checked(shell: Shell, name: str) -> Json:
 
 
 def _report(shell: Shell, statuses: list[Json], single: bool) -> Exit:
-    place = Place.of_service(shell.api)
-    shell.out.json(statuses[0] if single else {"items": statuses, **place._asdict()})
+    shell.out.json(statuses[0] if single else {"items": statuses})
     if not shell.as_json:
-        shell.out.say((f"In {place}", "dim"))
         show_status(shell.out, statuses[0]) if single else show_fleet(shell.out, statuses)
+        shell.out.say((f"In {Place.of_service(shell.api)}", "dim"))
     return worst(map(exit_for, statuses))
