@@ -53,9 +53,9 @@ def job_definitions_by_prefix() -> Json:
 
 
 def scan_policy() -> Json:
-    return document(
-        _reading(lambda service, resource, account="*": f"arn:*:{service}:*:{account}:{resource}")
-    )
+    reading = _reading(lambda service, resource, account="*": f"arn:*:{service}:*:{account}:{resource}")
+    # For --usage. The action has no resource type.
+    return document([*reading, allow("cloudwatch", ["GetMetricData"], "*")])
 
 
 def _reading(locate: Callable[..., object]) -> list[Json]:
