@@ -41,7 +41,7 @@ def work(service: Service, event: Json, context: Any) -> Any:
     left_on_the_queue: list[str] = []
 
     def handle(record: SQSRecord) -> None:
-        failed_before = int(record.attributes.approximate_receive_count) > 1
+        failed_before = int(record.raw_event.get("attributes", {}).get("ApproximateReceiveCount", 1)) > 1
         try:
             message = read_message(record.body)
         except ValidationError:
