@@ -5,6 +5,7 @@ Whatever a user or AWS wrote goes in plain-text blocks, where Slack formats and 
 
 from collections import Counter
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from chalicelib.alerts.pacing import Alert
 from chalicelib.core.changes.history import Action
@@ -45,6 +46,13 @@ def slack_message(alerts: Sequence[Alert], account: str, region: str) -> Json:
         command, page = "sagekeeper status", ""
     place = f"Account {account}, {region}"
     console = f"<https://{_console(region)}/sagemaker/home?region={region}#/endpoints{page}|AWS console>"
+    if len(alerts) == 1 and (group := alerts[0].entry.log_group):
+        # The console wants a group's name encoded twice, with $ in place of %.
+        path = quote(group, safe="").replace("%", "$25")
+        logs = (
+            f"https://{_console(region)}/cloudwatch/home?region={region}#logsV2:log-groups/log-group/{path}"
+        )
+        console += f" · <{logs}|Logs>"
     blocks = [
         {"type": "section", "text": {"type": "mrkdwn", "text": f"*{title}*", "verbatim": True}},
         *(
@@ -82,7 +90,8 @@ def _body(alert: Alert) -> str:
     entry = alert.entry
     lines = [f"By {entry.actor}"] if entry.actor != SERVICE else []
     lines += [f"Reason: {entry.reason}"] if entry.reason else []
-    return "\n".join([*lines, *(f"• {detail}" for detail in entry.details)])
+    lines += [f"• {detail}" for detail in entry.details]
+    return "\n".join([*lines, *([f"• Log group: {entry.log_group}"] if entry.log_group else [])])
 
 
 def _digest_line(alert: Alert) -> str:

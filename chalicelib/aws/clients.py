@@ -1,6 +1,6 @@
 """The clients of the services that hold users' resources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chalicelib.aws.client import Client
 from chalicelib.platform import Clock
@@ -16,3 +16,7 @@ class Aws:
     autoscaling: Client
     cloudwatch: Client
     runtime: Client
+    s3: Client
+    ecr: Client
+    buckets: tuple[str, ...] = field(kw_only=True)
+    """Patterns for the buckets that may be listed."""

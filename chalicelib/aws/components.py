@@ -3,6 +3,7 @@
 from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
 from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS
+from chalicelib.core.documents.normal_form import specifications
 from chalicelib.core.resources.component import Component, normal_component
 
 
@@ -19,6 +20,9 @@ def component(client: Client, name: str) -> Component | None:
     if reply is None:
         return None
     return Component(
+        **sagemaker.resolved(
+            [spec.get("Container", {}).get("DeployedImage", {}) for _, spec in specifications(reply)]
+        ),
         name=reply["InferenceComponentName"],
         arn=reply["InferenceComponentArn"],
         endpoint=reply["EndpointName"],

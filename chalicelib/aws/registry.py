@@ -1,11 +1,13 @@
 """Reads the model registry."""
 
 from collections.abc import Iterable
+from datetime import UTC
 
 from chalicelib.aws.client import Client
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import PAGE_SIZE
 from chalicelib.core.resources.packages import Package, Version, artifact_of, group_arn
+from chalicelib.core.resources.sources import sources_of
 from chalicelib.core.values import Json
 
 _LISTING = ("ListModelPackages", "ModelPackageSummaryList")
@@ -41,6 +43,7 @@ def _versions(summaries: Iterable[Json]) -> list[Version]:
         Version(
             number=summary["ModelPackageVersion"],
             arn=summary["ModelPackageArn"],
+            created=summary["CreationTime"].astimezone(UTC),
             stage=summary.get("ModelLifeCycle", {}).get("Stage"),
             stage_status=summary.get("ModelLifeCycle", {}).get("StageStatus"),
         )
@@ -64,7 +67,8 @@ def package(client: Client, arn: str, account: str) -> Package | None:
         return Package(arn=arn)
     if reply is None:
         return None
-    container: Json = next(iter(reply.get("InferenceSpecification", {}).get("Containers", ())), {})
+    containers = reply.get("InferenceSpecification", {}).get("Containers", ())
+    container: Json = next(iter(containers), {})
     return Package(
         arn=arn,
         group=reply.get("ModelPackageGroupName") if ours else group,
@@ -72,4 +76,6 @@ def package(client: Client, arn: str, account: str) -> Package | None:
         approval=reply.get("ModelApprovalStatus"),
         image=container.get("Image"),
         model_data=artifact_of(container),
+        created=reply["CreationTime"],
+        sources=tuple(source for one in containers for source in sources_of(one)),
     )

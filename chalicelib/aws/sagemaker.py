@@ -88,7 +88,9 @@ def endpoint(client: Client, name: str) -> Endpoint | None:
     if reply is None:
         return None
     pending, capture = reply.get("PendingDeploymentSummary", {}), reply.get("DataCaptureConfig", {})
+    live = (*reply.get("ProductionVariants", ()), *reply.get("ShadowProductionVariants", ()))
     return Endpoint(
+        **resolved([image for summary in live for image in summary.get("DeployedImages", ())]),
         name=reply["EndpointName"],
         arn=reply["EndpointArn"],
         status=reply["EndpointStatus"],
@@ -107,6 +109,17 @@ def endpoint(client: Client, name: str) -> Endpoint | None:
             *(_variant(summary).but(shadow=True) for summary in reply.get("ShadowProductionVariants", ())),
         ),
     )
+
+
+def resolved(images: list[Json]) -> Json:
+    """The fields of an endpoint or a component that say which images it pulled, and when."""
+    pulled = [one for one in images if "SpecifiedImage" in one and "@" in one.get("ResolvedImage", "")]
+    return {
+        "digests": {one["SpecifiedImage"]: one["ResolvedImage"].rpartition("@")[2] for one in pulled},
+        "resolved_at": min(
+            (one["ResolutionTime"] for one in images if "ResolutionTime" in one), default=None
+        ),
+    }
 
 
 def tags(client: Client, arn: str) -> dict[str, str]:

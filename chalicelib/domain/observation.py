@@ -8,7 +8,8 @@ from chalicelib.core.resources.content import Content, slots
 from chalicelib.core.resources.endpoint import Endpoint, Resource
 from chalicelib.core.resources.kinds import COMPONENT, VARIANT
 from chalicelib.core.resources.packages import Package, Version, in_group
-from chalicelib.core.values import Json, Value
+from chalicelib.core.resources.sources import Sort, Source, Stored
+from chalicelib.core.values import Json, Value, digest
 from chalicelib.gates.facts import GateFacts
 from chalicelib.parts.part import Live, Part, Reading
 
@@ -29,13 +30,26 @@ class Observation(Value):
     """Each part's `Reading`, by its `stored_as`."""
     alarms: dict[str, str] = {}
     """The state of each alarm that `Verify` names, if it exists."""
+    sources: dict[str, Stored] = {}
+    """What S3 and ECR hold, by each source's key."""
     gates: GateFacts = GateFacts()
     unread: str | None = None
     """Why something that a rollback can do without could not be read: tags, alarms, scaling or the registry."""
 
     @property
     def incomplete(self) -> str | None:
-        return next((reading.incomplete for reading in self.parts.values() if reading.incomplete), None)
+        unread = (stored.unwatched for stored in self.sources.values() if stored.passing)
+        return next((one.incomplete for one in self.parts.values() if one.incomplete), next(unread, None))
+
+    def stored(self, source: Source) -> Stored | None:
+        """None if it was not asked for. A deleted package is a rejected version, so it is not judged here."""
+        if source.sort is not Sort.PACKAGE:
+            return self.sources.get(source.key)
+        package = self.packages.get(source.address)
+        if not (package and package.created):
+            return None
+        content = [package.image, package.model_data, *(one.address for one in package.sources)]
+        return Stored(version=digest(content), written=package.created)
 
     @property
     def hosts(self) -> list[str]:

@@ -38,6 +38,11 @@ class Job(_Message):
     cursor: str | None = None
 
 
-Message = Look | Deliver | Job
+class CheckSources(_Message):
+    kind: Literal["sources"] = "sources"
+    endpoints: tuple[EndpointName, ...]
+
+
+Message = Look | Deliver | Job | CheckSources
 
 read_message = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")]).validate_json

@@ -22,6 +22,7 @@ class Settings(Value):
     max_automatic_rollouts: int = Field(5, ge=1)
     cleanup_grace_hours: float = Field(gt=0)
     cleanup_prefixes: str = ""
+    artifact_buckets: str = ""
 
     @classmethod
     def read(cls, environ: Mapping[str, str]) -> "Settings":

@@ -17,9 +17,10 @@ from chalicelib.service.context import Service
 from chalicelib.service.jobs.cleanup import CleanUp
 from chalicelib.service.jobs.resumable import run
 from chalicelib.service.jobs.sweep import Sweep
-from chalicelib.service.messages import Deliver, Job, Look, Message, read_message
+from chalicelib.service.messages import CheckSources, Deliver, Job, Look, Message, read_message
 from chalicelib.service.notify import deliver, hand_over
 from chalicelib.service.reconcile.reconcile import reconcile
+from chalicelib.service.source_checks import check_sources
 from chalicelib.store.leases import Answered, Held, Lease
 from chalicelib.store.states import Outdated
 
@@ -75,7 +76,9 @@ def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[
     """If the message has to wait, gives the seconds."""
     if not has_time():
         return 0
-    if isinstance(message, Job):
+    if isinstance(message, CheckSources):
+        check_sources(service, message, has_time)
+    elif isinstance(message, Job):
         run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
     else:
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sagekeeper.cli.api import at
+from sagekeeper.cli.commands.logs import show_why_it_failed
 from sagekeeper.cli.outcome import Failure, Json, is_open
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.terminal import text
@@ -72,4 +73,5 @@ def follow(shell: Shell, name: str, rollout: Json) -> Json:
         return follow(shell, name, shell.api.call("GET", at(name, "rollouts", latest["superseded_by"])))
     ending = latest["error"] or ("" if latest["steps"] else "There was nothing to change.")
     out.say("  Rollout ", word(latest["status"]), f". {ending}".rstrip())
+    show_why_it_failed(shell, name, latest)
     return latest

@@ -27,6 +27,7 @@ def function_policies() -> dict[str, Json]:
         allow("dynamodb", ["GetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"], arn_of("Table")),
         _send("UrgentQueue", "BackgroundQueue"),
         *_reading(arn),
+        *only_if("MayListArtifacts", allow("s3", ["ListBucket"], _artifact_buckets())),
     ]
     working = [
         *looking,
@@ -54,8 +55,15 @@ def job_definitions_by_prefix() -> Json:
 
 def scan_policy() -> Json:
     reading = _reading(lambda service, resource, account="*": f"arn:*:{service}:*:{account}:{resource}")
+    reading.append(allow("s3", ["ListBucket"], "arn:*:s3:::*"))
     # For --usage. The action has no resource type.
     return document([*reading, allow("cloudwatch", ["GetMetricData"], "*")])
+
+
+def _artifact_buckets() -> Json:
+    unspaced = {"Fn::Join": ["", {"Fn::Split": [" ", {"Ref": "ArtifactBuckets"}]}]}
+    joined = {"Fn::Join": [",arn:*:s3:::", {"Fn::Split": [",", unspaced]}]}
+    return {"Fn::Split": [",", {"Fn::Join": ["", ["arn:*:s3:::", joined]]}]}
 
 
 def _reading(locate: Callable[..., object]) -> list[Json]:
@@ -65,6 +73,7 @@ def _reading(locate: Callable[..., object]) -> list[Json]:
         allow("sagemaker", [*(f"Describe{noun}" for noun in _KINDS), "ListTags"], kinds),
         # The registry may be another account's, whose own policy then decides.
         allow("sagemaker", ["DescribeModelPackage"], locate("sagemaker", "model-package/*", "*")),
+        allow("ecr", ["DescribeImages"], locate("ecr", "repository/*", "*")),
         *(_granted(grant, locate) for driver in DRIVERS for grant in driver.reads),
         # AWS returns composite alarms only to a caller whose permission is on *.
         allow("cloudwatch", ["DescribeAlarms"], "*"),

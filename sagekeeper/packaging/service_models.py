@@ -11,6 +11,8 @@ SERVICES = (
     "application-autoscaling",
     "cloudwatch",
     "dynamodb",
+    "ecr",
+    "s3",
     "sagemaker",
     "sagemaker-runtime",
     "sqs",

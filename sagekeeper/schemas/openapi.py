@@ -64,8 +64,8 @@ _PARAMETERS: dict[str, Json] = {
 
 class _Replies(GenerateJsonSchema):
     def field_is_required(self, field: Any, total: bool) -> bool:
-        """A reply has every field, even one that is at its default."""
-        return True
+        """A reply has every field, even one that is at its default, unless the field says when it is left out."""
+        return "serialization_exclude_if" not in field
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

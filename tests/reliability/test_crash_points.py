@@ -11,6 +11,7 @@ import pytest
 from sagekeeper.sandbox.core import Sandbox
 from tests.reliability.interrupting import before_each_call, is_write
 from tests.scenarios.test_monitors import monitored, named
+from tests.scenarios.test_sources import push
 from tests.world import (
     HOUR,
     MINUTE,
@@ -19,6 +20,7 @@ from tests.world import (
     config_led,
     declaration,
     hosting,
+    model,
     step_policy,
     tracking_policy,
     two_variants,
@@ -80,6 +82,14 @@ def verified_rollback(world):
     return lambda: world.register("v2")
 
 
+def rollback_to_a_digest(world):
+    verify = {"Invoke": [{"Body": "1", "ExpectMatch": "v1.tar"}]}
+    push(world, "first")
+    world.deploy(declaration(model("v1"), Verify=verify))
+    push(world, "second")
+    return put(world, declaration(model("v2"), Verify=verify))
+
+
 def clean_up(world):
     world.deploy()
     world.release("v2-broken", "v3")
@@ -97,7 +107,7 @@ def insist(world, *request):
 
 
 STORIES = [first_creation, new_model, instance_type_under_autoscaling, weights, component_update, monitor]
-STORIES += [config_led_heal, verified_rollback, clean_up]
+STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest]
 
 
 def outcome(world):

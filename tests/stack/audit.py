@@ -25,7 +25,11 @@ Tagging on create, PassRole and UpdateEndpoint on the config's ARN follow from a
 """
 
 _HERE = "us-east-1:123456789012"
-_RENAMED = {"sagemaker-runtime": "sagemaker", "SendMessageBatch": "SendMessage"}
+_RENAMED = {
+    "sagemaker-runtime": "sagemaker",
+    "SendMessageBatch": "SendMessage",
+    "ListObjectsV2": "ListBucket",
+}
 
 
 @cache
@@ -109,6 +113,10 @@ def _resources(action, params):
             return [f"arn:aws:dynamodb:{_HERE}:table/{params['TableName']}"]
         case "sqs":
             return [f"arn:aws:sqs:{_HERE}:{params['QueueUrl'].rpartition('/')[2]}"]
+        case "s3":
+            return [f"arn:aws:s3:::{params['Bucket']}"]
+        case "ecr":
+            return [f"arn:aws:ecr:us-east-1:{params['registryId']}:repository/{params['repositoryName']}"]
         case "ssm":
             return [f"arn:aws:ssm:{_HERE}:parameter{params['Name']}"]
         case "cloudwatch" if "AlarmName" in params:

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     UNHEALTHY = "unhealthy"
     STALE_CONFIG = "stale_config"
     STALE_MODEL = "stale_model"
+    STALE_ARTIFACT = "stale_artifact"
+    STALE_IMAGE = "stale_image"
     REJECTED_VERSION = "rejected_version"
     MISSING_CONFIG = "missing_config"
     MISSING_MODEL = "missing_model"
@@ -27,6 +29,11 @@ class Kind(StrEnum):
     @property
     def missing(self) -> bool:
         return self.startswith("missing_")
+
+    @property
+    def needs_restart(self) -> bool:
+        """Nobody approved the new bytes, so only a person may have them loaded."""
+        return self in (Kind.STALE_ARTIFACT, Kind.STALE_IMAGE)
 
     @property
     def rank(self) -> int:

@@ -3,6 +3,8 @@
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import Field
+
 from chalicelib.core.changes.rollout import SERVICE
 from chalicelib.core.values import Value
 
@@ -34,6 +36,7 @@ class Entry(Value):
     outcome: str | None = None
     rollout: str | None = None
     revision: str | None = None
+    log_group: str | None = Field(default=None, exclude_if=lambda group: group is None)
     first_sight: bool = False
     """Found when the endpoint was first looked at, so perhaps one of a great many."""
     loud: bool = False

@@ -6,6 +6,7 @@ from enum import Enum, StrEnum, auto
 from pydantic import Field
 
 from chalicelib.core.changes.evidence import Evidence
+from chalicelib.core.changes.failure import FailureCause
 from chalicelib.core.values import Value
 
 SERVICE = "sagekeeper"
@@ -126,6 +127,10 @@ class Rollout(Origin):
     packages: tuple[str, ...] = ()
     """The versions that it was held for."""
     error: str | None = None
+    cause: FailureCause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    """What a failure is put down to, where AWS's reason tells."""
+    log_group: str | None = Field(default=None, exclude_if=lambda group: group is None)
+    """Where the containers of a rollout that failed wrote their logs."""
     superseded_by: str | None = None
     requested_at: datetime
     started_at: datetime | None = None

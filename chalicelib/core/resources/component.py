@@ -8,6 +8,7 @@ from chalicelib.core.documents.filled import Filled
 from chalicelib.core.documents.normal_form import COMPONENTS, specifications, tidy
 from chalicelib.core.resources.content import Content, slots
 from chalicelib.core.resources.packages import Package
+from chalicelib.core.resources.sources import Loads
 from chalicelib.core.values import Json, Value, digest
 
 _FIELDS = ("VariantName", "Specification", "Specifications")
@@ -25,6 +26,8 @@ class Component(Value):
     """In normal form, with the desired copy count. During an update it may be the old or the new."""
     current_copies: int | None = None
     strategy: Json | None = None
+    digests: dict[str, str] = {}
+    resolved_at: datetime | None = None
 
     @property
     def busy(self) -> bool:
@@ -45,6 +48,7 @@ class ComponentRecord(Value):
     created: datetime | None = None
     content: Content
     packages: dict[str, Package] = {}
+    loads: Loads = Loads()
     ours: tuple[str, ...] = ()
     filled: Filled | None = None
     """What of the content AWS filled in. None until that has been worked out."""

@@ -55,6 +55,9 @@ class Endpoint(Value):
     failure: str | None = None
     strategy: Json | None = None
     variants: tuple[LiveVariant, ...] = ()
+    digests: dict[str, str] = {}
+    """The digest that each image's name stood for when it was loaded."""
+    resolved_at: datetime | None = None
     capturing: bool = False
     progress: str | None = None
     """What stage an update is at, in AWS's words."""

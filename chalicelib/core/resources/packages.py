@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.documents.normal_form import containers
+from chalicelib.core.resources.sources import Source
 from chalicelib.core.values import Json, Value, digest
 
 _VERSIONED = re.compile(r"(arn:[^:]+:sagemaker:[^:]*:\d+):model-package/([^/]+)/(\d+)")
@@ -17,6 +19,8 @@ class Version(Value):
     arn: str
     stage: str | None = None
     stage_status: str | None = None
+    created: datetime | None = None
+    """A group that is made again counts from 1 again, so an ARN alone does not identify a version."""
 
 
 class Package(Value):
@@ -27,6 +31,8 @@ class Package(Value):
     approval: str | None = None
     image: str | None = None
     model_data: str | None = None
+    created: datetime | None = None
+    sources: tuple[Source, ...] = ()
 
 
 def package_of(model: Json | None) -> str | None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from chalicelib.core.documents.filled import Filled
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.packages import Package
+from chalicelib.core.resources.sources import Loads
 from chalicelib.core.values import Json, Value
 
 
@@ -17,6 +18,7 @@ class ServingRecord(Value):
     content: Content | None
     """None when the config under that name is not the one that was loaded, and we never saw that one."""
     packages: dict[str, Package] = {}
+    loads: Loads = Loads()
     ours: tuple[str, ...] = ()
     """Which of the names, as `config/NAME` and `model/NAME`, this installation created."""
     stands_in_for: str | None = None

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from chalicelib.core.changes.finding import Finding, Kind, overdue
-from chalicelib.core.documents.difference import Difference, heeded
+from chalicelib.core.documents.difference import Difference, differences, heeded
 from chalicelib.core.documents.normal_form import rounded
-from chalicelib.core.documents.path import ignores
+from chalicelib.core.documents.path import Path, ignores
 from chalicelib.core.resources.content import Content, slots
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.traffic import (
@@ -111,6 +111,13 @@ def _changed(situation: Situation, revision: Revision, endpoint: Endpoint) -> It
         return
     expected = situation.expected(revision)
     yield from map(Finding.changed, situation.unlike_served(expected))
+    if not situation.state.declaration.config_led:
+        # Other tags are other people's, and one that is no longer declared was not read.
+        wanted = {
+            key: value for key, value in revision.tags.items() if key in situation.state.declaration.tags
+        }
+        tags = {key: value for key, value in situation.seen.tags.items() if key in wanted}
+        yield from map(Finding.changed, differences(wanted, tags, Path("Tags")))
     moving = {
         variant_path(expected.config, *place)
         for place in situation.self_moving & capacities(expected.config).keys()

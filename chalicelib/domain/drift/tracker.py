@@ -89,6 +89,8 @@ def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
         command = "status" if by_itself else "rollout"
     elif declaration.manages and Kind.REJECTED_VERSION in kinds and not declaration.config_led:
         command = "rollback"
+    restart = declaration.manages and all(f.kind.needs_restart and f.expected for f in findings)
+    command = "status" if all(kind.needs_restart for kind in kinds) else command
     return Entry(
         at=at,
         action=Action.FINDING_OPENED,
@@ -98,7 +100,9 @@ def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
         if loud
         else f"Drift found: {_kinds(findings)}",
         details=tuple(finding.message for finding in findings),
-        next_command=f"sagekeeper {command} {state.name}",
+        next_command=f"sagekeeper rollout {state.name} --restart"
+        if restart
+        else f"sagekeeper {command} {state.name}",
     )
 
 

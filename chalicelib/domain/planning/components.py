@@ -16,6 +16,7 @@ from chalicelib.domain.planning import recreate
 from chalicelib.domain.planning.replace import changes, with_models
 from chalicelib.domain.planning.strategy import without_waits
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.drift import stale_in
 
 
 def in_the_way(situation: Situation, target: Revision) -> Plan:
@@ -70,7 +71,10 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
     counts = copy_changes(situation, target, name) if recounted or scope.everything else []
     count = counts[0].expected if counts else None
     result = Plan(changes=tuple(counts))
-    if (differs and (revised or scope.content)) or stale or (scope.restart and not base_of(live.body)):
+    restarts = scope.restart and (
+        not base_of(live.body) or (record and any(stale_in(situation, record, target)))
+    )
+    if (differs and (revised or scope.content)) or stale or restarts:
         _check_update(name, live, expected)
         # A model under a fresh name makes the specification differ, which is AWS's only proof of an update.
         steps, loads = with_models(

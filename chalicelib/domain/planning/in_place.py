@@ -73,8 +73,10 @@ def weights_first(
     return Plan(steps=(SetInPlace(weights=wanted, part=_WEIGHTS_FIRST),)), endpoint.but(variants=shifted)
 
 
-def retag(situation: Situation, endpoint: Endpoint, target: Revision) -> Plan:
+def retag(situation: Situation, endpoint: Endpoint, target: Revision, scope: Scope) -> Plan:
     before = situation.state.applied.tags if situation.state.applied else target.tags
+    if scope.everything and situation.seen.unread is None:
+        before = {k: v for k, v in situation.seen.tags.items() if k in before | target.tags}
     if before == target.tags:
         return Plan()
     ours = {key for record in situation.state.serving.loaded for key in record.ours}

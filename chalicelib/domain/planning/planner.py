@@ -59,10 +59,12 @@ def _endpoint(situation: Situation, target: Revision, scope: Scope) -> Plan:
     if _needs_new_fleet(situation, endpoint, target, scope):
         first, shifted = in_place.weights_first(situation, endpoint, target, scope)
         return (
-            first + replace(situation, shifted, target, scope) + in_place.retag(situation, endpoint, target)
+            first
+            + replace(situation, shifted, target, scope)
+            + in_place.retag(situation, endpoint, target, scope)
         )
     return in_place.set_in_place(situation, endpoint, target, scope) + in_place.retag(
-        situation, endpoint, target
+        situation, endpoint, target, scope
     )
 
 

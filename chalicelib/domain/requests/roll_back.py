@@ -23,6 +23,7 @@ from chalicelib.domain.requests.choices import pin_for
 from chalicelib.domain.requests.roll_out import Accepted, requested
 from chalicelib.domain.rollouts import way_back
 from chalicelib.domain.situation import Earlier, Situation
+from chalicelib.domain.sources.going_back import with_recorded_digests
 from chalicelib.domain.state.blocks import after_rollback
 from chalicelib.domain.state.state import State
 
@@ -36,6 +37,7 @@ class _Landing(NamedTuple):
     target: Revision
     scope: Scope
     plan: Plan
+    passed_over: tuple[str, ...] = ()
 
 
 def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None) -> Accepted:
@@ -50,11 +52,11 @@ def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None
     if left is None:
         raise Conflict("no_target", f"{state.name} has not served anything yet.")
     if ramping:
-        target, scope, plan = _before_the_ramp(situation, left)
+        target, scope, plan, passed_over = _before_the_ramp(situation, left)
     elif way.weights_only:
-        target, scope, plan = _only_weights(situation, left, chosen)
+        target, scope, plan, passed_over = _only_weights(situation, left, chosen)
     else:
-        target, scope, plan = (
+        target, scope, plan, passed_over = (
             _landing(situation, left, chosen, named=True) if chosen else _last_usable(situation, left)
         )
 
@@ -64,6 +66,7 @@ def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None
         state = way_back.undoing_weights(situation, state, left, target)
     details = [f"{key}: {model}" for key, model in target.summary.items()] if scope.content else []
     details += [f"weight of {name}: {w:g}" for name, w in weights(target.config).items() if scope.weights]
+    details += passed_over
     state = requested(situation, state, Origin.by(actor, Trigger.ROLLBACK, reason), scope, details)
     state = state.having(state.rollouts.fixing_target(target))
     if scope.content:
@@ -91,13 +94,17 @@ def _leaving(situation: Situation) -> Revision | None:
 
 def _last_usable(situation: Situation, left: Revision) -> _Landing:
     """The newest with other models or config; or if there is none that will do, the earlier weights."""
-    refusals, tried = [], {left.combination_id}
+    refusals: list[str] = []
+    tried = {left.combination_id}
     for earlier in situation.earlier:
         revision = _for_this_endpoint(situation, left, earlier)
         combination = revision.combination_id if revision else earlier.good.combination
         if combination not in tried:
             try:
-                return _landing(situation, left, earlier, named=False)
+                landing = _landing(situation, left, earlier, named=False)
+                return landing._replace(
+                    plan=landing.plan + Plan(notes=tuple(refusals)), passed_over=tuple(refusals)
+                )
             except Conflict as refusal:
                 refusals.append(refusal.message)
             tried |= {combination} if revision else set()
@@ -149,8 +156,8 @@ def _with_room_for_returning_variants(target: Revision, left: Revision, earlier:
 def _for_this_endpoint(situation: Situation, left: Revision, earlier: Earlier) -> Revision | None:
     """On a config-led endpoint only the components go back."""
     if earlier.revision and situation.state.declaration.config_led:
-        return earlier.revision.with_contents([left.endpoint_content()])
-    return earlier.revision
+        return with_recorded_digests(situation, earlier.revision.with_contents([left.endpoint_content()]))
+    return earlier.revision and with_recorded_digests(situation, earlier.revision)
 
 
 def _before_the_ramp(situation: Situation, left: Revision) -> _Landing:

@@ -161,4 +161,6 @@ def _packages(
     models: dict[str, Json | None], known: dict[str, Package], seen: Observation
 ) -> dict[str, Package]:
     arns = filter(None, map(package_of, models.values()))
-    return {arn: package for arn in arns if (package := known.get(arn) or seen.packages.get(arn))}
+    # An older table has packages without their creation time and sources.
+    whole = {arn: package for arn, package in known.items() if package.created}
+    return {arn: one for arn in arns if (one := whole.get(arn) or seen.packages.get(arn) or known.get(arn))}

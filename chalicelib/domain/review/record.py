@@ -9,6 +9,7 @@ from chalicelib.domain.review.loaded import follow, follow_components
 from chalicelib.domain.review.presuming import with_defaults_presumed
 from chalicelib.domain.rollouts import good_revisions
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.recording import with_sources_noted
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import serving_summary
 from chalicelib.parts import PARTS
@@ -17,6 +18,7 @@ from chalicelib.parts import PARTS
 def record_facts(situation: Situation) -> State:
     """Updates the facts, and judges nothing."""
     situation = situation.then(_with_parts).then(_with_what_is_loaded).then(_with_baseline)
+    situation = situation.then(with_sources_noted)
     state, seen = situation.state, situation.seen
     look = state.last_look.seeing(
         seen.endpoint, seen.components.values(), serving_summary(situation), seen.at
@@ -78,7 +80,9 @@ def _with_baseline(situation: Situation) -> State:
     if state.applied is None and endpoint.status in (EndpointStatus.CREATING, EndpointStatus.FAILED):
         return state
 
-    applied = state.applied or NOTHING.but(tags=declaration.tags)
+    applied = state.applied or NOTHING.but(
+        tags={k: v for k, v in situation.seen.tags.items() if k in declaration.tags}
+    )
     names = [n for n in outline.components if n in state.serving.components and n not in applied.components]
     found = [state.serving.components[name].content for name in names]
     found += [content] if state.applied is None or declaration.config_led else []

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import Rollout, RolloutStatus, StepStatus
+from chalicelib.domain.rollouts.explaining import explained
 from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
@@ -23,6 +24,7 @@ def close(
     left = (StepStatus.PENDING, StepStatus.RUNNING)
     steps = tuple(s.but(status=StepStatus.SKIPPED) if s.status in left else s for s in rollout.steps)
     rollout = rollout.but(status=ending.status, error=ending.error, finished_at=at, steps=steps)
+    rollout = explained(state, rollout)
     block = next((block for block in state.spec.blocks if block.rollout == rollout.id), None)
     by = f" by rollout {rollout.superseded_by}" if rollout.superseded_by else ""
     by += ", but not in every part" if ending.status is RolloutStatus.SUCCEEDED and ending.error else ""
@@ -31,8 +33,9 @@ def close(
     alerts = (rollout.started_at or announced) and not told_before
     entry = entry_for(rollout, Action.ROLLOUT_FINISHED, ending.status.replace("_", " ") + by, at).but(
         outcome=ending.status,
+        log_group=rollout.log_group,
         details=(
-            *filter(None, [ending.error]),
+            *filter(None, [ending.error, rollout.cause and rollout.cause.explained]),
             *(f"{key}: {model}" for key, model in rollout.models.items()),
             *(one.summary for one in rollout.evidence if one.summary not in (ending.error or "")),
             *notes,

@@ -31,6 +31,7 @@ def settled_on(state: State, revision: Revision, at: datetime, rollout: str | No
         since=earlier.since if earlier else at,
         rollout=earlier.rollout if earlier else rollout,
         models=revision.summary,
+        versions=serving.versions,
         uses=(resource_key("config", record.config_name), *models),
     )
     return state.having(serving.having_served(good))

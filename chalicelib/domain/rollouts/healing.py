@@ -11,7 +11,13 @@ from chalicelib.domain.rollouts import queue
 from chalicelib.domain.situation import Situation
 
 _HEALS_A_DAY = 2
-_BEYOND_HEALING = (Kind.REJECTED_VERSION, Kind.OVERDUE, Kind.MISSING_ENDPOINT)
+_BEYOND_HEALING = (
+    Kind.REJECTED_VERSION,
+    Kind.OVERDUE,
+    Kind.MISSING_ENDPOINT,
+    Kind.STALE_ARTIFACT,
+    Kind.STALE_IMAGE,
+)
 
 
 def heal_or_explain(situation: Situation, target: Revision) -> bool | Notice:
@@ -26,6 +32,13 @@ def heal_or_explain(situation: Situation, target: Revision) -> bool | Notice:
     plan = make_plan(situation, target, HEAL)
     if not plan.steps or queue.blocking(state, target, plan):
         return False
+    if plan.swaps and (unapproved := [f.path for f in state.drift.findings if f.kind.needs_restart]):
+        return Notice(
+            key="unapproved",
+            message="Healing waits, since it could load an artifact or image that nobody approved",
+            details=tuple(unapproved),
+            next_command=f"sagekeeper status {state.name}",
+        )
     healed = Counter(
         key for heal in state.drift.heals_within_a_day(situation.seen.at) for key in heal.findings
     )

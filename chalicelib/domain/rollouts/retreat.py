@@ -10,6 +10,7 @@ from chalicelib.domain.desired.tracking import retreat_has_ended
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.rollouts import way_back
 from chalicelib.domain.situation import Earlier, Situation
+from chalicelib.domain.sources.going_back import why_not_loadable, with_recorded_digests
 from chalicelib.domain.state.state import State
 
 
@@ -79,15 +80,17 @@ def after_failed_verification(situation: Situation) -> Revision | None:
     state, applied = situation.state, situation.state.applied
     if applied is None:
         return None
-    if not (state.serving.cut_short or state.spec.found_wanting(applied)):
+    if not (
+        state.serving.cut_short or state.spec.found_wanting(applied) or why_not_loadable(situation, applied)
+    ):
         retreat = retreat_from(situation, applied)
-        return retreat.target if retreat else applied
+        return with_recorded_digests(situation, retreat.target if retreat else applied)
     for earlier in situation.earlier:
         good = earlier.revision
         if good and not (way_back.why_unusable(situation, good) or state.spec.found_wanting(good)):
             if state.declaration.config_led:
                 good = good.with_contents([applied.endpoint_content()])
-            target = good.with_settings_of(applied, no_fewer=True)
+            target = with_recorded_digests(situation, good).with_settings_of(applied, no_fewer=True)
             shifts = way_back.overloads(situation, applied, target, earlier.weights)
             return way_back.with_weights(target, earlier.weights if shifts else {})
     return None
@@ -103,5 +106,5 @@ def _last_good(situation: Situation, left: Revision, key: str) -> tuple[Earlier,
         model = earlier.revision.models.get(next((before[s] for s in places if s in before), key))
         alone = model and left.but(models={key: model})
         if model and alone and not way_back.why_unusable(situation, alone):
-            return earlier, model
+            return earlier, with_recorded_digests(situation, alone).models[key]
     return None

@@ -10,6 +10,7 @@ from chalicelib.core.resources.traffic import Weights, traffic, unequal_shares, 
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.going_back import why_not_loadable
 from chalicelib.domain.state.blocks import Block
 from chalicelib.domain.state.state import State
 
@@ -21,7 +22,7 @@ def why_unusable(situation: Situation, revision: Revision) -> str | None:
         if (package := package_of(model)) and situation.seen.lost_approval(package):
             return f"{short_name(package)} is no longer approved."
     block = block_on(situation.state, revision)
-    return f"it is blocked ({str(block).rstrip('.')})." if block else None
+    return f"it is blocked ({str(block).rstrip('.')})." if block else why_not_loadable(situation, revision)
 
 
 def block_on(state: State, revision: Revision) -> Block | None:

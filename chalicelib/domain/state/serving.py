@@ -30,6 +30,8 @@ class GoodRevision(Value):
     """The live weights when a rollout last left it. They differ from its own if somebody set them by hand."""
     counts: dict[str, int] = {}
     """Its variants' instances at that time."""
+    versions: dict[str, str] = {}
+    """What it loaded from each artifact, tag and package, by the source's key."""
     weights_undone: bool = False
     """A rollback went back from its weights, so no later one returns to them unless it names this revision."""
 
@@ -67,6 +69,10 @@ class ServingState(Slice):
     @property
     def loaded(self) -> list[ServingRecord | ComponentRecord]:
         return [*filter(None, [self.record]), *self.components.values()]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {key: version for record in self.loaded for key, version in record.loads.versions.items()}
 
     @property
     def combinations(self) -> list[GoodRevision]:

@@ -63,6 +63,8 @@ class Status(Value):
     serving: tuple[Serving, ...]
     stages: tuple[Stage, ...] = ()
     findings: tuple[Finding, ...]
+    unwatched: tuple[str, ...] = ()
+    """Why artifacts or images could not be checked, each reason with one of the addresses that it concerns."""
     rollout: Rollout | None
 
 
@@ -99,6 +101,7 @@ def status_of(state: State) -> Status:
         serving=state.last_look.serving,
         stages=state.last_look.stages,
         findings=state.drift.findings,
+        unwatched=state.last_look.unwatched,
         rollout=max(rollouts, key=lambda rollout: int(rollout.id), default=None),
     )
 

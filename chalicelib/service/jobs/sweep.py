@@ -30,6 +30,7 @@ from chalicelib.service.health import sweep_finished
 from chalicelib.service.jobs.groups import WholeRegistry, fingerprints_of_group
 from chalicelib.service.jobs.resumable import Resumable
 from chalicelib.service.messages import Deliver, Job
+from chalicelib.service.source_checks import ask_for_checks
 from chalicelib.store.records import RegistrySize
 
 _LOOKS_A_SWEEP = 250
@@ -157,6 +158,7 @@ class Sweep(Resumable):
             for n in followed & summaries.keys()
         }
         self._ask_for_looks(service, summaries)
+        ask_for_checks(service, self.endpoints)
         # A crash may have left a place taken, or a free one with nobody called to it.
         idle = [
             name

@@ -91,7 +91,7 @@ def observe(
     with dispensable():
         for arn in dict.fromkeys([*filter(None, map(package_of, models)), *packages]):
             seen = seen.but(packages=seen.packages | {arn: _package(aws, state, seen, arn)})
-    if endpoint and (tags or (declaration.manages and not declaration.config_led)):
+    if endpoint and (tags or declaration.tags or (declaration.manages and not declaration.config_led)):
         with dispensable():
             seen = seen.but(tags=sagemaker.tags(aws.sagemaker, endpoint.arn))
     if declaration.manages:
@@ -140,7 +140,8 @@ def _model_names(state: State, seen: Observation, revisions: list[Revision]) -> 
 def _package(aws: Aws, state: State, seen: Observation, arn: str) -> Package | None:
     """A package that was read before, and that a listing shows to be approved, is not read again."""
     known = next((record.packages[arn] for record in state.serving.loaded if arn in record.packages), None)
-    if known and any(version.arn == arn for versions in seen.approved.values() for version in versions):
+    listed = (version for versions in seen.approved.values() for version in versions)
+    if known and any((version.arn, version.created) == (arn, known.created) for version in listed):
         return known.but(approved=True, approval="Approved")
     return registry.package(
         aws.sagemaker, arn, seen.endpoint.arn.split(":")[4] if seen.endpoint else aws.account

@@ -10,6 +10,7 @@ from chalicelib.gates.facts import GateFacts, Shared
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile.observe import observe
+from chalicelib.service.reconcile.sources import with_sources
 
 
 def situation_of(
@@ -27,6 +28,7 @@ def situation_of(
     seen = observe(service.aws, state, packages, revisions, partial=partial)
     if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
         earlier = service.states.good_revisions(state)
+    seen = with_sources(service.aws, state, seen, [one.revision for one in earlier if one.revision])
     facts, after = gate_facts(service, state), state.declaration.after
     if after and (upstream := service.states.summary(after.endpoint)):
         facts = facts.but(upstream=upstream.soaks)

@@ -52,7 +52,8 @@ def _(step: Retag, progress: Progress) -> Outcome:
         client.write("DeleteTags", ResourceArn=step.arn, TagKeys=list(step.remove))
     if step.add:
         client.write("AddTags", ResourceArn=step.arn, **sagemaker.tag_list(step.add))
-    return Done()
+    # The next look compares the endpoint's tags, and must not read the old ones.
+    return Done(settle=SETTLE if ":endpoint/" in step.arn else 0)
 
 
 def described(

@@ -14,6 +14,7 @@ from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 from chalicelib.platform import Platform
 from chalicelib.service.reconcile.observe import observe
+from chalicelib.service.reconcile.sources import with_sources
 from sagekeeper.cli.connection import aws_session, plain_errors, require_account
 from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
@@ -47,6 +48,10 @@ def place_of(platform: Platform, endpoint: Endpoint | None) -> Place:
     return Place(account, session.region_name)
 
 
+def client(shell: Shell, service: str) -> Client:
+    return _Remembering(platform_of(shell), service)
+
+
 def account(shell: Shell) -> Aws:
     return clients_of(platform_of(shell))
 
@@ -54,9 +59,16 @@ def account(shell: Shell) -> Aws:
 def clients_of(platform: Platform) -> Aws:
     clients = (
         _Remembering(platform, service)
-        for service in ("sagemaker", "application-autoscaling", "cloudwatch", "sagemaker-runtime")
+        for service in (
+            "sagemaker",
+            "application-autoscaling",
+            "cloudwatch",
+            "sagemaker-runtime",
+            "s3",
+            "ecr",
+        )
     )
-    return Aws("", platform.clock, *clients)
+    return Aws("", platform.clock, *clients, buckets=("*",))
 
 
 def endpoint_names(aws: Aws) -> list[str]:
@@ -65,5 +77,6 @@ def endpoint_names(aws: Aws) -> list[str]:
 
 def look(aws: Aws, name: str, *, everything: bool) -> Situation:
     state = State(name=name)
-    situation = Situation(state, observe(aws, state, tags=True, everything=everything), "")
+    seen = observe(aws, state, tags=True, everything=everything)
+    situation = Situation(state, with_sources(aws, state, seen), "")
     return situation.with_state(record_facts(situation))

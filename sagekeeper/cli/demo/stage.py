@@ -73,6 +73,7 @@ class Stage:
         runtime: Any = self.box.client("sagemaker-runtime")
         answer = json.load(runtime.invoke_endpoint(EndpointName=endpoint, Body=b"1,2,3", **target)["Body"])
         said = f"variant {answer['variant']}, serving {answer['model_data']}"
+        said += f" with ETag {answer['etag']}" if "etag" in answer else ""
         self.out.say(("  InvokeEndpoint ", "green"), f"{' '.join([endpoint, *target.values()])} → {said}")
         if expect not in said:
             raise Failure(f"The demo expected {endpoint} to serve {expect}.")

@@ -43,6 +43,15 @@ InferenceComponents:
     Specification: {{ModelName: chat, ComputeResourceRequirements: {{MinMemoryRequiredInMb: 4096}}}}
     RuntimeConfig: {{CopyCount: 1}}
 """
+_RISK = f"""\
+EndpointName: risk
+Models:
+  main:
+    PrimaryContainer: {{Image: "{_IMAGE}", ModelDataUrl: "s3://sagemaker-demo/risk/model.tar.gz"}}
+    ExecutionRoleArn: {_ROLE}
+EndpointConfig:
+  ProductionVariants: [{{VariantName: all, ModelName: main, InstanceType: ml.m5.large, InitialInstanceCount: 1}}]
+"""
 _FRAUD = "EndpointName: fraud\nPolicy: {OnDrift: heal}\n"
 
 
@@ -54,6 +63,7 @@ def tell(out: Terminal, run: Run) -> None:
             _declare,
             _approve,
             _stale_config,
+            _overwritten_artifact,
             _broken_model,
             _weights,
             _rollback,
@@ -95,6 +105,22 @@ def _stale_config(stage: Stage) -> None:
     stage.invoke("fraud", "old")
     stage.wait(25 * _MINUTE)
     stage.invoke("fraud", "new")
+
+
+def _overwritten_artifact(stage: Stage) -> None:
+    stage.scene("An artifact is overwritten")
+    s3: Any = stage.box.client("s3")
+    place = {"Bucket": "sagemaker-demo", "Key": "risk/model.tar.gz"}
+    s3.create_bucket(Bucket=place["Bucket"])
+    approved = s3.put_object(**place, Body=b"the approved model")["ETag"].strip('"')
+    _write(stage, "risk.yaml", _RISK)
+    stage.command("apply risk.yaml --yes")
+    stage.tell("A training job writes to the same key. SageMaker shows no change, and no event is sent.")
+    retrained = s3.put_object(**place, Body=b"last night's model")["ETag"].strip('"')
+    stage.wait(60 * _MINUTE)
+    stage.invoke("risk", approved)
+    stage.command("rollout risk --restart --reason 'the new model is wanted'")
+    stage.invoke("risk", retrained)
 
 
 def _broken_model(stage: Stage) -> None:

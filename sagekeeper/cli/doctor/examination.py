@@ -6,6 +6,7 @@ import boto3
 
 from sagekeeper.cli.connection import aws_session, describe_stack, plain_errors, require_account
 from sagekeeper.cli.doctor import account, service
+from sagekeeper.cli.doctor.artifacts import artifacts
 from sagekeeper.cli.doctor.checks import Check, Verdict
 from sagekeeper.cli.outcome import Failure, Json
 from sagekeeper.cli.shell import Shell
@@ -49,7 +50,10 @@ def _of_service(shell: Shell, stack: Json, test_slack: bool) -> list[Check]:
         unknown = "Not checked, since the API did not answer."
         return [
             Check("version", Verdict.FAILED, failure.message, fix),
-            *(Check(name, Verdict.SKIPPED, unknown) for name in ("rollouts", "cleanup", "sweep", "slack")),
+            *(
+                Check(name, Verdict.SKIPPED, unknown)
+                for name in ("rollouts", "cleanup", "sweep", "slack", "artifacts")
+            ),
         ]
     try:
         slack = service.slack_test(shell) if test_slack else service.slack(health)
@@ -62,6 +66,7 @@ def _of_service(shell: Shell, stack: Json, test_slack: bool) -> list[Check]:
         *service.grants(health, parameters),
         service.sweep(health, stack.get("CreationTime")),
         slack,
+        artifacts(shell),
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from sagekeeper.cli.outcome import Json
-from sagekeeper.cli.ranking import severity
 from sagekeeper.cli.terminal import Piece, Terminal
 from sagekeeper.cli.views.status import models_of, show_findings, when, word
 
@@ -16,10 +15,12 @@ def show_scan(out: Terminal, statuses: Sequence[Json], dangling: Sequence[Json] 
     elif statuses:
         out.table(["ENDPOINT", "STATE", "KIND", "SERVES", "OWNER"], map(_row, statuses))
     for status in statuses:
-        if status["findings"] or not status["readable"]:
+        if status["findings"] or status.get("unwatched") or not status["readable"]:
             out.say()
             out.say((status["endpoint"], "bold"))
             show_findings(out, status["findings"])
+            for why in status.get("unwatched", ()):
+                out.say("  ", ("unwatched", "yellow"), ": ", why)
             if not status["readable"]:
                 out.say("  ", word("unknown"), f": {status['unknown_reason']}")
     if dangling:

@@ -77,6 +77,8 @@ def show_status(out: Terminal, status: Json) -> None:
             f". {stage['message'] or ''}".rstrip(),
         )
     show_findings(out, status["findings"])
+    for why in status.get("unwatched", ()):
+        out.say("  ", ("unwatched", "yellow"), ": ", why)
     show_waiting(out, status)
     if status["freeze"] and (status["waiting"] != "frozen" or len(status.get("freezes", ())) > 1):
         show_freeze(out, status)

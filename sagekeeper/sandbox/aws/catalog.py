@@ -20,6 +20,8 @@ _BY_TARGET = {
     "AmazonSQS": "sqs",
     "AnyScaleFrontendService": "application-autoscaling",
     "AmazonSSM": "ssm",
+    "AmazonEC2ContainerRegistry_V20150921": "ecr",
+    "Logs_20140328": "logs",
     "CloudTrail_20131101": "cloudtrail",
     "GraniteServiceVersion20100801": "cloudwatch",
 }

@@ -17,6 +17,7 @@ from sagekeeper.sandbox.aws.rates import Rates
 from sagekeeper.sandbox.aws.sagemaker.service import SageMaker
 from sagekeeper.sandbox.aws.sqs import Sqs
 from sagekeeper.sandbox.aws.stacks import Stacks
+from sagekeeper.sandbox.aws.storage.service import Storage
 from sagekeeper.sandbox.aws.wire import (
     AwsError,
     Json,
@@ -50,7 +51,8 @@ class Cloud:
         self.stacks = Stacks(clock)
         self.moto = moto_backends.MotoBackends()
         self._alarms = Alarms(self.moto)
-        self.sagemaker = SageMaker(self.account, self._alarms)
+        self._storage = Storage(clock, self.moto)
+        self.sagemaker = SageMaker(self.account, self._alarms, self._storage)
         self.traffic = Traffic(self.account, self.sagemaker)
         self.sqs = Sqs(self.account)
         self._simulated: dict[str, Operations] = {
@@ -59,6 +61,8 @@ class Cloud:
             "application-autoscaling": AutoScaling(self.account, self.sagemaker, self._alarms).operations,
             "cloudwatch": {"GetMetricData": MetricData(self.account, self.traffic).get},
             "sqs": self.sqs.operations,
+            "ecr": self._storage.ecr.operations,
+            "logs": self._storage.logs.operations,
             "cloudtrail": trail.operations(self.account),
         }
         self._rates = Rates(clock)
@@ -99,6 +103,8 @@ class Cloud:
                 return json_response(200, self._simulate(asked), "application/x-amz-json-1.0")
             if asked.service == "cloudwatch":
                 return self._alarms.handle(asked, request)
+            if asked.service == "s3":
+                return self._storage.s3.handle(asked, request)
             if asked.service == "cloudformation":
                 return self.stacks.handle(asked, request)
             if asked.service in moto_backends.HOSTS:

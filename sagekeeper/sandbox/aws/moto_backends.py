@@ -45,13 +45,13 @@ class MotoBackends:
 
     def cloudwatch(self) -> Any:
         """moto's own store of alarms, for the changes that AWS makes without a call."""
-        with _no_profile():
+        with no_profile():
             from moto.cloudwatch.models import cloudwatch_backends
 
             return cloudwatch_backends[ACCOUNT][REGION]
 
     def handle(self, service: str, request: Request) -> Response:
-        with _no_profile():
+        with no_profile():
             for setup in self._deferred.pop(service, []):
                 reply = _ask_moto(service, setup)
                 if reply.status != 200:
@@ -96,7 +96,7 @@ def _ask_moto(service: str, request: Request) -> Response:
 
 
 @contextmanager
-def _no_profile() -> Iterator[None]:
+def no_profile() -> Iterator[None]:
     """moto lists regions through a default session, which fails if the user's profile does not exist."""
     hidden = {
         name: os.environ.pop(name) for name in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if name in os.environ

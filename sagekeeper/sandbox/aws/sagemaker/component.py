@@ -53,7 +53,7 @@ class Build:
         container = dict(spec.get("Container", {}))
         if container.pop("Image", None) is None or loaded.image is None:
             return spec
-        container["DeployedImage"] = deployed_image(loaded.image, self.resolved_at)
+        container["DeployedImage"] = deployed_image(loaded.image, loaded.digest, self.resolved_at)
         return {"DataCacheConfig": {"EnableCaching": True}, **spec, "Container": container}
 
 

@@ -125,8 +125,15 @@ class ComponentDeployments:
         self._managed.follow(component)
         after, fail = partial(self._components.after, component), partial(self._fail, component)
         broken = (component.pending or component.build).broken
-        end = partial(fail, _UNHEALTHY) if broken else partial(self._finish, component)
         outcome = draw(self._account.faults.component_outcomes)
+        group, loaded = component.base or component.name, (component.pending or component.build).loaded
+        lost = (
+            None
+            if outcome
+            else self._models.start(f"InferenceComponents/{group}", component.variant, [loaded])
+        )
+        broken = broken or bool(lost)
+        end = partial(fail, lost or _UNHEALTHY) if broken else partial(self._finish, component)
         if outcome == "stuck":
             release = self._components.unless_overtaken(component, end)
             self._account.faults.on_clear.append(lambda: self._account.clock.change_after(0, release))

@@ -24,11 +24,11 @@ def build_of(request: Json, variant: Variant, base: str | None, models: Models, 
         raise invalid("Each of Specifications needs an InstanceType of its own.")
     if strange := [kind for kind in kinds if kind and kind not in offered]:
         raise invalid(f"Variant {variant.name} has no instances of type {', '.join(strange)}.")
-    parts = [_adapter(spec, base) if base else (spec, _load(spec, models)) for spec in specs]
+    parts = [_adapter(spec, base, models) if base else (spec, _load(spec, models)) for spec in specs]
     return Build(parts, several, next((kind for kind in offered if kind in kinds), offered[0]), now)
 
 
-def _adapter(spec: Json, base: str) -> tuple[Json, Loaded]:
+def _adapter(spec: Json, base: str, models: Models) -> tuple[Json, Loaded]:
     """An update may leave out the base, which stays."""
     container = spec.get("Container", {})
     if spec.get(_BASE, base).lower() != base.lower():
@@ -37,7 +37,7 @@ def _adapter(spec: Json, base: str) -> tuple[Json, Loaded]:
         raise invalid("An adapter needs Container.ArtifactUrl.")
     if "Image" in container or spec.keys() & {"ModelName", "ComputeResourceRequirements"}:
         raise invalid("An adapter takes no ModelName, Image or ComputeResourceRequirements.")
-    return {_BASE: base} | spec, Loaded(None, container["ArtifactUrl"], None, False)
+    return {_BASE: base} | spec, models.fetch(container)
 
 
 def _load(spec: Json, models: Models) -> Loaded:
@@ -49,7 +49,7 @@ def _load(spec: Json, models: Models) -> Loaded:
     if ("ModelName" in spec) == ("Image" in container):
         raise invalid("A component needs exactly one of ModelName and Container.Image.")
     if "Image" in container:
-        return Loaded(container["Image"], container.get("ArtifactUrl"), None, False)
+        return models.fetch(container)
     loaded = models.load(spec["ModelName"])
     if len(loaded) > 1 or loaded[0].multi_model:
         raise invalid("A component cannot host a multi-model container or several containers.")

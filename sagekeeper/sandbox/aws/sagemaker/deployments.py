@@ -103,6 +103,8 @@ class Deployments:
             self._endpoints.after(
                 DEPLOY_SECONDS, endpoint, partial(self._fail, endpoint, _REASONS[outcome], outcome)
             )
+        elif lost := self._start_containers(endpoint, fleet):
+            self._endpoints.after(DEPLOY_SECONDS, endpoint, partial(self._fail, endpoint, lost))
         elif strategy and endpoint.fleet and _is_guarded(endpoint.fleet, fleet) and not fleet.unhealthy:
             GuardedUpdate(
                 strategy,
@@ -115,6 +117,11 @@ class Deployments:
         else:
             self._endpoints.after(DEPLOY_SECONDS, endpoint, partial(self._finish, endpoint, fleet))
         return {"EndpointArn": endpoint.arn}
+
+    def _start_containers(self, endpoint: Endpoint, fleet: Fleet) -> str | None:
+        group = f"Endpoints/{endpoint.name}"
+        reasons = [self._models.start(group, name, one.containers) for name, one in fleet.variants.items()]
+        return next(filter(None, reasons), None)
 
     def _finish(self, endpoint: Endpoint, fleet: Fleet) -> None:
         if unhealthy := fleet.unhealthy:

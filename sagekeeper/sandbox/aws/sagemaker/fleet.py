@@ -34,7 +34,9 @@ class Variant:
 
     def summary(self) -> Json:
         images = [
-            deployed_image(loaded.image, self.resolved_at) for loaded in self.containers if loaded.image
+            deployed_image(loaded.image, loaded.digest, self.resolved_at)
+            for loaded in self.containers
+            if loaded.image
         ]
         summary = {
             "DeployedImages": images or None,
@@ -144,8 +146,8 @@ class Endpoint:
         return resource_arn("endpoint", self.name)
 
 
-def deployed_image(image: str, at: float) -> Json:
+def deployed_image(image: str, digest: str | None, at: float) -> Json:
     repository = image.rpartition(":")[0] if ":" in image.rpartition("/")[2] else image
-    digest = hashlib.sha256(image.encode()).hexdigest()
-    resolved = image if "@" in image else f"{repository}@sha256:{digest}"
+    digest = digest or f"sha256:{hashlib.sha256(image.encode()).hexdigest()}"
+    resolved = image if "@" in image else f"{repository}@{digest}"
     return {"SpecifiedImage": image, "ResolvedImage": resolved, "ResolutionTime": at}

@@ -7,6 +7,7 @@ from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import announce, listing, missing, pick, resource_arn, taken
 from sagekeeper.sandbox.aws.sagemaker.packages import Packages
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
+from sagekeeper.sandbox.aws.storage.service import Storage
 from sagekeeper.sandbox.aws.wire import Json, Operations, invalid
 
 
@@ -19,6 +20,29 @@ class Loaded:
     model_package: str | None
     marketplace: bool
     multi_model: bool = False
+    etag: str | None = None
+    """Like `digest`, empty if there was nothing to load, and None if the bucket or repository does not exist."""
+    digest: str | None = None
+
+    def not_found(self, host: str) -> str | None:
+        """AWS's reason, if the container cannot even be started."""
+        if self.digest == "":
+            return (
+                f"Please make sure all images included in the model for the production variant {host} exist, "
+                "and that the execution role used to create the model has permissions to access them."
+            )
+        if self.etag == "":
+            bucket, _, key = str(self.model_data).removeprefix("s3://").partition("/")
+            return (
+                f"Failed to download model data(bucket: {bucket}, key: {key}). "
+                "Please ensure that there is an object located at the URL."
+            )
+        return None
+
+    @property
+    def output(self) -> list[str]:
+        last = "RuntimeError: the model could not be loaded" if self.broken else "Listening on port 8080"
+        return [f"Starting {self.image}", f"Loading {self.model_data}", last]
 
     @property
     def broken(self) -> bool:
@@ -30,7 +54,8 @@ def containers_of(model: Json) -> list[Json]:
 
 
 class Models:
-    def __init__(self, account: Account, packages: Packages, tags: Tags) -> None:
+    def __init__(self, account: Account, packages: Packages, tags: Tags, storage: Storage) -> None:
+        self._storage = storage
         self._account = account
         self._packages = packages
         self._tags = tags
@@ -52,16 +77,32 @@ class Models:
         """Refuses a model whose package has since lost its approval; AWS may or may not."""
         return self._resolve(self.find(name))
 
+    def fetch(self, container: Json, *, multi_model: bool = False) -> Loaded:
+        """Takes what S3 and ECR hold at this moment."""
+        source, image = container.get("ModelDataSource", {}).get("S3DataSource", {}), container.get("Image")
+        url = container.get("ModelDataUrl") or container.get("ArtifactUrl") or source.get("S3Uri")
+        prefix = source.get("S3DataType") == "S3Prefix" or str(url).endswith("/")
+        return Loaded(
+            image,
+            url,
+            container.get("ModelPackageName"),
+            container.get("Marketplace", False),
+            multi_model,
+            self._storage.s3.etag(url, prefix=prefix) if url and not multi_model else None,
+            self._storage.ecr.digest(image) if image else None,
+        )
+
+    def start(self, group: str, host: str, containers: list[Loaded]) -> str | None:
+        """Writes the containers' logs; or gives the reason why none could start, and then there are no logs."""
+        if reason := next(filter(None, (one.not_found(host) for one in containers)), None):
+            return reason
+        for one in containers:
+            self._storage.logs.container_ran(f"/aws/sagemaker/{group}", host, one.output)
+        return None
+
     def _resolve(self, model: Json) -> list[Loaded]:
         return [
-            Loaded(
-                part.get("Image"),
-                part.get("ModelDataUrl")
-                or part.get("ModelDataSource", {}).get("S3DataSource", {}).get("S3Uri"),
-                part.get("ModelPackageName"),
-                part.get("Marketplace", False),
-                container.get("Mode") == "MultiModel",
-            )
+            self.fetch(part, multi_model=container.get("Mode") == "MultiModel")
             for container in containers_of(model)
             for part in (
                 self._packages.deployable(container) if "ModelPackageName" in container else [container]
@@ -82,6 +123,9 @@ class Models:
                 raise invalid("A container takes ModelDataUrl or ModelDataSource, not both.")
         if len(self._resolve(request)) > 1 and "PrimaryContainer" in request:
             raise invalid("A package with several containers must be given in Containers.")
+        for loaded in self._resolve(request):
+            if loaded.etag == "":
+                raise invalid(f"Could not find model data at {loaded.model_data}.")
         request = self._account.filled(request, "CreateModel")
         tags = take_tags(request)
         model_arn = resource_arn("model", name)

@@ -62,7 +62,8 @@ class Runtime:
             raise _refused(f"Inference component {name} has no capacity to process this request.")
         loaded = _next_copy(holder)
         if component.base:
-            loaded = replace(loaded, model_data=component.build.loaded.model_data)
+            own = component.build.loaded
+            loaded = replace(loaded, model_data=own.model_data, etag=own.etag)
         for listener in self.on_answer:
             listener(endpoint, component)
         return _answer(component.variant, loaded)
@@ -81,6 +82,8 @@ def _answer(variant: str, loaded: Loaded) -> Json:
         "image": loaded.image,
         "model_data": loaded.model_data,
         "model_package": loaded.model_package,
+        **({"etag": loaded.etag} if loaded.etag else {}),
+        **({"digest": loaded.digest} if loaded.digest else {}),
     }
 
 

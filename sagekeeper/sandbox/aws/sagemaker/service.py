@@ -18,15 +18,16 @@ from sagekeeper.sandbox.aws.sagemaker.packages import Packages
 from sagekeeper.sandbox.aws.sagemaker.runtime import Runtime
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags
 from sagekeeper.sandbox.aws.server_defaults import JOB_KINDS
+from sagekeeper.sandbox.aws.storage.service import Storage
 from sagekeeper.sandbox.aws.wire import Operations
 
 
 class SageMaker:
-    def __init__(self, account: Account, alarms: Alarms) -> None:
+    def __init__(self, account: Account, alarms: Alarms, storage: Storage) -> None:
         self.tags = Tags(account)
         self.groups = Groups(account, self.tags)
         packages = Packages(account, self.groups, self.tags)
-        models = Models(account, packages, self.tags)
+        models = Models(account, packages, self.tags, storage)
         configs = Configs(account, models, self.tags)
         self.endpoints = Endpoints(account, self.tags)
         self.capacity = Capacity(account, self.endpoints, configs)

@@ -1,0 +1,119 @@
+"""What a container is loaded from: artifacts in S3, an image's tag, a package. Each can change under its name."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from enum import StrEnum
+
+from chalicelib.core.values import Json, Value, digest
+
+_IN_S3 = (
+    re.compile(r"s3://([^/]+)/?(.*)"),
+    re.compile(r"https://s3[.-][^/]*amazonaws\.com[^/]*/([^/]+)/(.*)"),
+    re.compile(r"https://([^/]+)\.s3[.-][^/]*amazonaws\.com[^/]*/(.*)"),
+)
+_TAGGED = re.compile(r"((\d{12})\.dkr[.-]ecr[^/]+/([^:@]+))(?::([^@]+))?")
+
+# AWS publishes its own images again under the same tags, from accounts that differ by region.
+_AWS_ACCOUNTS = (
+    "763104351884",
+    "683313688378",
+    "246618743249",
+    "257758044811",
+    "141502667606",
+    "382416733822",
+)
+_AWS_REPOSITORIES = re.compile(
+    r"(huggingface-)?(pytorch|tensorflow|mxnet|djl|autogluon|stabilityai-pytorch)(-tgi)?-inference"
+    r"(-(eia|neuronx?|graviton|arm64))?|sagemaker-(xgboost|scikit-learn|tritonserver|sparkml-serving)"
+)
+
+
+class Sort(StrEnum):
+    OBJECT = "object"
+    PREFIX = "prefix"
+    IMAGE = "image"
+    PACKAGE = "package"
+
+
+class Source(Value):
+    sort: Sort
+    address: str
+
+    @property
+    def key(self) -> str:
+        """Short, since every good revision lists all of its sources."""
+        return digest([self.sort, self.address])
+
+    @property
+    def bucket_and_key(self) -> tuple[str, str] | None:
+        parts = next(filter(None, (form.fullmatch(self.address) for form in _IN_S3)), None)
+        return (parts[1], parts[2]) if parts else None
+
+    @property
+    def registry_repository_and_tag(self) -> tuple[str, str, str]:
+        parts = _TAGGED.fullmatch(self.address)
+        assert parts is not None
+        return parts[2], parts[3], parts[4] or "latest"
+
+    def at_digest(self, image_digest: str) -> str:
+        return _TAGGED.sub(rf"\1@{image_digest}", self.address)
+
+    def published_by_aws(self, account: str) -> bool:
+        if self.sort is not Sort.IMAGE:
+            return False
+        registry, repository, _ = self.registry_repository_and_tag
+        return registry in _AWS_ACCOUNTS or (
+            registry != account and bool(_AWS_REPOSITORIES.fullmatch(repository))
+        )
+
+
+class Stored(Value):
+    """What is at a source's address now."""
+
+    version: str | None = None
+    """An ETag, a digest, or a hash of a listing. None if there is nothing."""
+    written: datetime | None = None
+    index: bool = False
+    """It lists an image for each platform, and SageMaker may report the digest of one of those instead."""
+    homeless: bool = False
+    """Its whole bucket or repository does not exist."""
+    unwatched: str | None = None
+    """Why it could not be read."""
+    passing: bool = False
+    """Whether that reason will go away by itself."""
+
+
+UNKNOWN_VERSION = "?"
+"""Stands for what was loaded from a source that had already changed when it was first read."""
+
+
+class Loads(Value):
+    """The version of each source that a fleet or a component loaded."""
+
+    proof: str = ""
+    """Something in AWS's description that changes only when they are loaded again, where there is such a thing."""
+    versions: dict[str, str] = {}
+    """By each source's key."""
+
+
+def sources_of(container: Json) -> Iterator[Source]:
+    """Leaves out what cannot drift: an image named by digest, and a multi-model prefix, which is meant to change."""
+    if package := container.get("ModelPackageName"):
+        yield Source(sort=Sort.PACKAGE, address=package)
+    if _TAGGED.fullmatch(container.get("Image", "")):
+        yield Source(sort=Sort.IMAGE, address=container["Image"])
+    given = list(container.get("AdditionalModelDataSources", ()))
+    if container.get("Mode") != "MultiModel":
+        url = container.get("ModelDataUrl") or container.get("ArtifactUrl")
+        # A component's URL may be that of a folder, and has no field to say so.
+        plain = {"S3Uri": url, "S3DataType": "S3Prefix" if str(url).endswith("/") else "S3Object"}
+        given.insert(0, {"S3DataSource": plain} if url else container.get("ModelDataSource", {}))
+    for data in filter(None, (one.get("S3DataSource") for one in given)):
+        sort = Sort.PREFIX if data.get("S3DataType") == "S3Prefix" else Sort.OBJECT
+        if (source := Source(sort=sort, address=data.get("S3Uri", ""))).bucket_and_key:
+            yield source
+
+
+def sources_fingerprint(found: Mapping[str, Stored]) -> str:
+    return digest({key: [one.version, bool(one.unwatched)] for key, one in found.items()}) if found else ""

@@ -1,0 +1,1 @@
+"""Artifacts, image tags and packages that change under their names."""

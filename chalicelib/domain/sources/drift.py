@@ -1,0 +1,82 @@
+"""Findings about sources that no longer hold what was loaded from them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from chalicelib.core.changes.finding import Finding, Kind
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.resources.component import ComponentRecord
+from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.serving_record import ServingRecord
+from chalicelib.core.resources.sources import UNKNOWN_VERSION, Sort, Source, Stored
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.uses import containers_in, loaded_by
+
+_WORDS = {
+    Sort.OBJECT: ("Artifact", "The artifact {} was overwritten", "The artifact {} was deleted"),
+    Sort.PREFIX: ("Artifact", "The files under {} were changed", "The files under {} were deleted"),
+    Sort.IMAGE: ("Image", "The tag {} was moved to another image", "The tag {} was deleted"),
+    Sort.PACKAGE: (
+        "Package",
+        "The package {} was created again with another model",
+        "The package {} was deleted",
+    ),
+}
+
+
+def findings(situation: Situation, revision: Revision | None) -> Iterator[Finding]:
+    for record in situation.state.serving.loaded if situation.steady else ():
+        yield from stale_in(situation, record, revision)
+
+
+def stale_in(
+    situation: Situation, record: ServingRecord | ComponentRecord, revision: Revision | None
+) -> Iterator[Finding]:
+    if not (record.content and record.loads.versions):
+        return
+    declared = revision.slots if revision else {}
+    keys = {name: declared.get(slot, name) for slot, name in slots(record.content.config).items()}
+    counts: Counter[str] = Counter()
+    for model, container in containers_in(record.content):
+        place = (
+            f"Models.{keys.get(model, model)}"
+            if model
+            else f"{COMPONENTS}.{min(record.content.config[COMPONENTS])}"
+        )
+        for source in loaded_by(container, record.packages):
+            path = f"{place}.{_WORDS[source.sort][0]}"
+            counts[path] += 1
+            path += f"[{counts[path]}]" if counts[path] > 1 else ""
+            loaded, stored = record.loads.versions.get(source.key), situation.seen.stored(source)
+            if loaded is None or stored is None:
+                continue
+            if stored.unwatched:
+                # Losing sight of it has not put it right.
+                yield from (
+                    f for f in situation.state.drift.findings if f.path == path and f.kind.needs_restart
+                )
+            elif stored.version != loaded:
+                yield _finding(path, source, loaded, stored)
+
+
+def _finding(path: str, source: Source, loaded: str, stored: Stored) -> Finding:
+    _, changed, deleted = _WORDS[source.sort]
+    message = (changed if stored.version else deleted).format(
+        source.address
+    ) + " after the endpoint loaded it. "
+    if stored.version:
+        message += (
+            "Running instances keep the old model and the next scale-out may load the new one, so the endpoint "
+            "may serve a mix. Put the old one back, or load the new one everywhere with a restart"
+        )
+    else:
+        message += "Running instances keep serving, but the next scale-out may fail. Put it back"
+    inferred = loaded == UNKNOWN_VERSION
+    return Finding(
+        kind=Kind.STALE_IMAGE if source.sort is Sort.IMAGE else Kind.STALE_ARTIFACT,
+        path=path,
+        expected=stored.version,
+        actual=None if inferred else loaded,
+        message=message + ". This is inferred; what the endpoint did load is not known" * inferred,
+    )

@@ -1,0 +1,60 @@
+"""Keeps a rollback to the bytes that served well. A source that cannot be read stands in nobody's way."""
+
+from collections.abc import Iterator
+
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.resources.sources import UNKNOWN_VERSION, Sort, Source, Stored
+from chalicelib.core.values import Json
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.uses import containers_in, contents_of, loaded_by
+
+
+def why_not_loadable(situation: Situation, revision: Revision) -> str | None:
+    for container, source, _, stored in _changed(situation, revision):
+        if source.sort is Sort.IMAGE:
+            if "ModelPackageName" in container:
+                return f"its package names the tag {source.address}, which no longer holds the image that served."
+        else:
+            noun = "package" if source.sort is Sort.PACKAGE else "artifact"
+            return f"its {noun} {source.address} {'was rewritten after it served' if stored.version else 'is gone'}."
+    return None
+
+
+def with_recorded_digests(situation: Situation, revision: Revision) -> Revision:
+    """Names by its digest each image whose tag has moved since it served."""
+    copy = revision.model_copy(deep=True)
+    for container, source, version, _ in list(_changed(situation, copy)):
+        if source.sort is Sort.IMAGE and "Image" in container and version not in (None, UNKNOWN_VERSION):
+            container["Image"] = source.at_digest(str(version))
+    return copy
+
+
+def _changed(situation: Situation, revision: Revision) -> Iterator[tuple[Json, Source, str | None, Stored]]:
+    """Each source that going back would load and that is not as it was, with the version that served."""
+    serving = situation.state.serving
+    for content in contents_of(revision):
+        names = content.config.get(COMPONENTS, {})
+        if names.keys() <= serving.components.keys() and not situation.unlike_served(content):
+            continue
+        for model, container in containers_in(content):
+            then = (
+                one.good.versions
+                for one in situation.earlier
+                if one.revision
+                and _has(one.revision, content.models[model] if model else None, names, container)
+            )
+            versions = next(then, {})
+            for source in loaded_by(container, situation.seen.packages):
+                stored, version = situation.seen.stored(source), versions.get(source.key)
+                if stored is None or stored.unwatched:
+                    continue
+                if stored.version != version if version else not (stored.version or stored.homeless):
+                    yield container, source, version, stored
+
+
+def _has(revision: Revision, model: Json | None, components: Json, container: Json) -> bool:
+    if model:
+        return model in revision.models.values()
+    contents = map(revision.component_content, components.keys() & revision.components.keys())
+    return any((None, container) in containers_in(content) for content in contents)

@@ -1,0 +1,1 @@
+"""Where models come from, and where their containers write: S3, ECR and CloudWatch Logs."""

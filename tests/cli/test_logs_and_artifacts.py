@@ -1,0 +1,64 @@
+"""Why a rollout failed, and what `scan` and `doctor` say of artifacts and images."""
+
+import json
+
+import pytest
+
+from tests.scenarios.test_sources import push
+from tests.world import adapter, component, declaration, hosting, model
+
+CRASH = "RuntimeError: the model could not be loaded"
+
+
+def test_a_followed_rollout_prints_the_failing_lines_and_slack_gets_only_a_link(world, cli):
+    world.deploy(declaration(model()))
+    followed = cli("rollout churn --artifact main=s3://models/broken.tar.gz")
+    assert followed.code == 1
+    assert CRASH in followed.out
+    assert "Listening" not in followed.out
+    world.advance(10)
+    [alert] = [json.dumps(payload) for payload in world.box.slack if "Cause: health check" in payload["text"]]
+    assert "log-group/$252Faws$252Fsagemaker$252FEndpoints$252Fchurn|Logs" in alert
+    assert CRASH not in json.dumps(world.box.slack)
+    [stream] = cli("logs churn --lines 1 --json").json["items"]
+    assert stream["lines"] == [CRASH]
+
+
+@pytest.mark.slow
+def test_an_adapter_that_fails_is_looked_up_in_the_log_of_its_base(world, cli):
+    world.deploy(hosting({"chat": component(), "other": component(), "lora": adapter("chat", "one")}))
+    world.deploy(hosting({"chat": component(), "other": component(), "lora": adapter("chat", "broken")}))
+    assert world.status()["rollout"]["log_group"] == "/aws/sagemaker/InferenceComponents/chat"
+    [stream] = cli("logs churn --json").json["items"]
+    assert stream["lines"][-1] == CRASH
+
+
+@pytest.mark.slow
+def test_an_image_that_is_missing_is_named_as_the_cause(world, cli):
+    push(world, "first")
+    world.deploy(declaration(model()))
+    followed = cli("rollout churn --image main=123456789012.dkr.ecr.us-east-1.amazonaws.com/churn:typo")
+    assert "Cause: image" in followed.out
+
+
+def test_logs_of_an_endpoint_that_never_existed_is_an_error(cli):
+    result = cli("logs nothing")
+    assert result.code == 1
+    assert "There is no endpoint named nothing" in result.err
+
+
+def test_scan_infers_an_overwrite_and_a_moved_tag(world, cli):
+    s3, place = world.box.client("s3"), {"Bucket": "models", "Key": "old.tar.gz"}
+    s3.create_bucket(Bucket="models")
+    s3.put_object(**place, Body=b"first")
+    push(world, "first")
+    world.build()
+    assert cli("scan churn").code == 0
+    s3.put_object(**place, Body=b"second")
+    push(world, "second")
+    [status] = cli("scan churn --json").json["items"]
+    assert [finding["kind"] for finding in status["findings"]] == ["stale_artifact", "stale_image"]
+
+
+def test_doctor_names_the_buckets_that_are_left_out(deployed, cli):
+    assert "these buckets are unwatched: models." in cli("doctor").out

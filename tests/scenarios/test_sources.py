@@ -1,0 +1,258 @@
+"""Artifacts, image tags and packages that change under their names."""
+
+import json
+
+import pytest
+
+from sagekeeper.sandbox.core import Sandbox
+from tests.world import HOUR, IMAGE, MINUTE, ROLE, adapter, component, config_led, declaration, hosting, model
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox({"ArtifactBuckets": "other, mod*"}) as box:
+        yield box
+
+
+def upload(world, label, content="first", key=None):
+    s3 = world.box.client("s3")
+    s3.create_bucket(Bucket="models")
+    world.advance(2)
+    return s3.put_object(Bucket="models", Key=key or f"{label}.tar.gz", Body=content.encode())["ETag"].strip(
+        '"'
+    )
+
+
+def remove(world, label):
+    world.box.client("s3").delete_object(Bucket="models", Key=f"{label}.tar.gz")
+
+
+def push(world, content, tag="1", **manifest):
+    ecr = world.box.client("ecr")
+    if content == "first":
+        ecr.create_repository(repositoryName="churn")
+    world.advance(2)
+    manifest = json.dumps({"layers": [content], **manifest})
+    return ecr.put_image(repositoryName="churn", imageTag=tag, imageManifest=manifest)["image"]["imageId"][
+        "imageDigest"
+    ]
+
+
+def answer(world, **target):
+    reply = world.box.client("sagemaker-runtime").invoke_endpoint(EndpointName="churn", Body=b"1", **target)
+    return json.load(reply["Body"])
+
+
+def checked(world):
+    world.post("check", 200)
+    world.advance(15)
+    return world.kinds()
+
+
+def run(world, route, **body):
+    world.post(route, **body)
+    world.settle()
+
+
+def adopted(world):
+    world.build()
+    world.declare(config_led(OnDrift="heal"))
+    world.advance(5 * MINUTE)
+
+
+SHAPES = {
+    "package": ("v1", {}, lambda world: world.deploy(declaration(OnDrift="heal"))),
+    "adopted": ("old", {}, adopted),
+    "component": (
+        "v1",
+        {"InferenceComponentName": "chat"},
+        lambda world: world.deploy(hosting({"chat": component()}, OnDrift="heal")),
+    ),
+    "adapter": (
+        "lora",
+        {"InferenceComponentName": "lora"},
+        lambda world: world.deploy(hosting({"chat": component(), "lora": adapter("chat", "lora")})),
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", ["package", *(pytest.param(one, marks=slow) for one in list(SHAPES)[1:])])
+def test_an_overwritten_artifact_is_found_within_an_hour_and_loaded_only_by_a_restart(world, shape):
+    label, target, deploy = SHAPES[shape]
+    upload(world, "v1")
+    first = upload(world, label)
+    deploy(world)
+    assert world.status()["sync"] == "in_sync"
+    world.fault({"events": "drop"})
+    second = upload(world, label, "second")
+    world.forget_the_past()
+    world.advance(HOUR)
+    [alert] = world.alerts()
+    assert "stale_artifact" in alert
+    assert "may serve a mix" in alert
+    assert "sagekeeper rollout churn --restart" in alert
+    assert world.writes() == []
+    assert answer(world, **target)["etag"] == first
+    run(world, "rollouts", restart=True)
+    assert answer(world, **target)["etag"] == second
+    assert world.status()["sync"] == "in_sync"
+
+
+@pytest.mark.parametrize("shape", ["package", pytest.param("component", marks=slow)])
+def test_a_moved_or_deleted_tag_is_found_at_once_by_a_check(world, shape):
+    _, target, deploy = SHAPES[shape]
+    first = push(world, "first")
+    deploy(world)
+    push(world, "second")
+    assert checked(world) == ["stale_image"]
+    assert answer(world, **target)["digest"] == first
+    push(world, "first again", "2")
+    world.box.client("ecr").batch_delete_image(repositoryName="churn", imageIds=[{"imageTag": "1"}])
+    assert checked(world) == ["stale_image"]
+    assert "was deleted" in world.status()["findings"][0]["message"]
+
+
+def test_scaling_out_does_not_clear_the_finding(world):
+    upload(world, "v1")
+    world.deploy()
+    upload(world, "v1", "second")
+    world.set_count(2)
+    world.advance(4 * MINUTE)
+    assert "stale_artifact" in checked(world)
+
+
+def test_a_tag_on_an_index_has_not_moved_though_sagemaker_reports_one_of_its_images(world):
+    first = push(world, "first")
+    push(world, "index", mediaType="application/vnd.oci.image.index.v1+json", manifests=[{"digest": first}])
+    world.deploy()
+    assert (answer(world)["digest"], checked(world)) == (first, [])
+    push(world, "second")
+    assert checked(world) == ["stale_image"]
+
+
+def test_a_prefix_is_watched_unless_it_is_a_multi_model_one(world):
+    upload(world, None, key="llm/weights")
+    source = {"S3Uri": "s3://models/llm/", "S3DataType": "S3Prefix", "CompressionType": "None"}
+    one = {"Image": IMAGE, "ModelDataSource": {"S3DataSource": source}}
+    world.deploy(declaration({"ExecutionRoleArn": ROLE, "PrimaryContainer": one}))
+    upload(world, None, key="llm/more")
+    assert checked(world) == ["stale_artifact"]
+    world.deploy(declaration(model(Mode="MultiModel", ModelDataUrl="s3://models/llm/")))
+    upload(world, None, key="llm/yet-more")
+    assert checked(world) == []
+
+
+def test_a_denied_read_is_unwatched_and_neither_opens_nor_clears_a_finding(world):
+    upload(world, "v1")
+    world.deploy()
+    remove(world, "v1")
+    deny = {"operation": "ListObjectsV2", "effect": "deny", "times": 100}
+    world.fault(deny)
+    assert checked(world) == []
+    assert world.status()["sync"] == "in_sync"
+    assert "s3://models/v1.tar.gz" in world.status()["unwatched"][0]
+    world.clear_faults()
+    assert checked(world) == ["stale_artifact"]
+    world.fault(deny)
+    assert checked(world) == ["stale_artifact"]
+
+
+@slow
+def test_the_hourly_check_takes_no_look_and_writes_nothing_while_nothing_changes(world):
+    upload(world, "v1")
+    world.deploy()
+    world.advance(10 * MINUTE)
+    looked = world.status()["checked_at"]
+    world.forget_the_past()
+    world.advance(55 * MINUTE)
+    assert len([call for call in world.box.calls if call.operation == "ListObjectsV2"]) == 1
+    assert world.status()["checked_at"] == looked
+
+
+@slow
+def test_a_heal_of_other_drift_does_not_load_what_nobody_approved(world):
+    first = upload(world, "v1")
+    upload(world, "other")
+    world.deploy(declaration(OnDrift="heal"))
+    upload(world, "v1", "second")
+    world.replace_config("other")
+    world.advance(20 * MINUTE)
+    assert answer(world)["etag"] == first
+    assert world.alerts("Healing waits")
+
+
+@pytest.mark.parametrize(
+    "spoil", [remove, pytest.param(lambda w, label: upload(w, label, "new"), marks=slow)]
+)
+def test_a_rollback_passes_over_a_revision_whose_artifact_has_changed(world, spoil):
+    for label in ("v1", "v2", "v3"):
+        upload(world, label)
+    world.deploy()
+    world.release("v2", "v3")
+    spoil(world, "v2")
+    run(world, "rollback")
+    assert world.serves() == "v1"
+    assert "its artifact s3://models/v2.tar.gz" in json.dumps(world.listed("history"))
+
+
+@slow
+@pytest.mark.parametrize("effect", ["deny", "error"])
+def test_a_read_that_fails_does_not_stop_a_rollback(world, effect):
+    world.deploy()
+    world.release("v2")
+    for operation in ("ListObjectsV2", "DescribeImages"):
+        world.fault({"operation": operation, "effect": effect, "times": 1000})
+    run(world, "rollback")
+    assert world.serves() == "v1"
+
+
+def test_a_rollback_uses_the_recorded_digest_of_a_tag_that_has_moved(world):
+    first = push(world, "first")
+    world.deploy(declaration(model("v1")))
+    push(world, "second")
+    world.deploy(declaration(model("v2")))
+    run(world, "rollback")
+    assert (world.serves(), answer(world)["digest"]) == ("v1", first)
+    assert world.status()["sync"] == "in_sync"
+
+
+@slow
+def test_a_failed_verification_goes_back_to_the_recorded_digest(world):
+    first, verify = push(world, "first"), {"Invoke": [{"Body": "1", "ExpectMatch": "v1.tar"}]}
+    world.deploy(declaration(model("v1"), Verify=verify))
+    push(world, "second")
+    world.deploy(declaration(model("v2"), Verify=verify))
+    assert (world.serves(), answer(world)["digest"]) == ("v1", first)
+    assert world.stays_quiet()
+
+
+def test_a_package_that_is_created_again_under_its_arn_is_a_finding(deployed):
+    world = deployed
+    world.fault({"events": "drop"})
+    world.sm.delete_model_package(
+        ModelPackageName="arn:aws:sagemaker:us-east-1:123456789012:model-package/churn/1"
+    )
+    world.sm.delete_model_package_group(ModelPackageGroupName="churn")
+    world.sm.create_model_package_group(ModelPackageGroupName="churn")
+    world.register("other")
+    world.advance(6 * MINUTE)
+    assert world.kinds() == ["stale_artifact"]
+    run(world, "rollouts", restart=True)
+    assert world.serves() == "other"
+    assert world.kinds() == []
+
+
+@pytest.mark.parametrize("watched_first", [0, pytest.param(6 * MINUTE, marks=slow)])
+def test_declared_tags_are_compared_with_aws_and_set(world, watched_first):
+    world.fault({"events": "drop"})
+    world.build(tags=[{"Key": "theirs", "Value": "1"}])
+    world.advance(watched_first)
+    world.deploy(declaration(model("old"), blocks={"Tags": {"team": "growth"}}))
+    assert world.tags("endpoint", "churn") == {"theirs": "1", "team": "growth"}
+    world.sm.delete_tags(ResourceArn=world.endpoint()["EndpointArn"], TagKeys=["team"])
+    assert checked(world) == ["changed"]
+    run(world, "rollouts")
+    assert world.tags("endpoint", "churn") == {"theirs": "1", "team": "growth"}
+    assert world.kinds() == []
