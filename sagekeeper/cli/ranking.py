@@ -36,7 +36,9 @@ def notes(status: Json) -> list[Note]:
     flags = {"frozen": status["freeze"], "pinned": status["pins"], "muted": status["muted_until"]}
     found += [Note(flag, "plain") for flag, on in flags.items() if on and flag != waiting]
     if is_open(rollout):
-        found.append(Note(f"rollout {rollout['id']} {rollout['status']}", "busy"))
+        unproven = any(one["verdict"] == "inconclusive" for one in rollout.get("evidence", ()))
+        word, tone = ("inconclusive", "warn") if unproven else (rollout["status"], "busy")
+        found.append(Note(f"rollout {rollout['id']} {word}", tone))
     elif _failed(status):
         ending = " and was rolled back" if rollout["status"] == "rolled_back" else ""
         found.insert(0, Note(f"rollout {rollout['id']} failed{ending}", "bad"))

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from sagekeeper.cli.outcome import Failure
 from tests.ui.driving import ask, button, card, confirm, open_churn
-from tests.world import DAY, HOUR, MINUTE, ROLLOUT, declaration, model, variant
+from tests.world import DAY, HOUR, MINUTE, ROLLOUT, declaration, model, two_variants, variant
 
 pytestmark = pytest.mark.slow
 
@@ -140,7 +140,7 @@ def test_on_a_phone_notes_are_whole_and_a_stale_config_shows_its_fields_first(wo
     expect(card(page, "Findings").locator(".line code")).to_have_text(["ml.m5.large", "ml.c5.xlarge"])
     expect(card(page, "Findings")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    expect(button(page, "Sync")).to_have_count(0)
+    expect(page.locator(".title button")).to_have_text(["Mute", "Freeze"])
 
 
 def test_a_canary_shows_its_stage_and_no_share_for_the_old_fleet(world, transport, visit):
@@ -192,3 +192,22 @@ def test_drift_is_muted_and_synced_and_a_held_rollout_is_cancelled(deployed, tra
     expect(dialog).to_have_count(0)
     deployed.settle()
     assert (deployed.live("CurrentInstanceCount"), deployed.serves()) == ({"a": 1}, "v1")
+
+
+def test_an_inconclusive_ramp_is_promoted_a_step_and_then_turned_back(world, transport, visit):
+    world.deploy(two_variants(1, 0))
+    world.post("rollouts", ramp={"variant": "b", "steps": [10, 50], "seconds": 60})
+    world.advance(15 * MINUTE)
+    page = visit(transport)
+    expect(page.locator("tbody")).to_contain_text("rollout 2 inconclusive")
+    dialog = ask(open_churn(page), "Promote")
+    expect(dialog).to_contain_text("b at 10%, inconclusive")
+    confirm(dialog, "Promote")
+    expect(dialog).to_have_count(0)
+    world.until(lambda: world.live("CurrentWeight")["b"] == 50, MINUTE)
+
+    expect(ask(page, "Cancel rollout")).to_contain_text("puts the traffic back")
+    confirm(dialog, "Cancel the rollout")
+    expect(page.locator("#notice")).to_contain_text("is turning back")
+    world.settle()
+    assert world.live("CurrentWeight")["b"] == 0

@@ -1,11 +1,11 @@
 // The actions that deploy something, or keep it from deploying.
 
-import { at, call, list } from "./api.js";
+import { at, call, list, Refusal } from "./api.js";
 import { confirm, reasonField } from "./confirm.js";
 import { fill, h } from "./dom.js";
 import { planView } from "./plan.js";
 import { models } from "./rollout.js";
-import { when } from "./words.js";
+import { unproven, when } from "./words.js";
 
 /** Shows the dry run, and then has the API refuse unless it still leads from the same revision to the same target. */
 function planned(path, done, wish = () => ({})) {
@@ -75,14 +75,19 @@ export function resume(name) {
 }
 
 export function promote(name, rollout) {
+  const path = at(name, "rollouts", rollout.id);
+  const place = (one) => String([one.status, one.revision, unproven(one).map(({ subject, percent }) => [subject, percent])]);
   confirm({
     title: `Promote rollout ${rollout.id} of ${name}?`,
-    about: "The hold is released, and this is deployed:",
+    about: rollout.status === "held" ? "The hold is released, and this is deployed:" : "This passes without proof, and the rollout goes on:",
     verb: "Promote",
     fields: reasonField(),
-    preview: () => models(rollout),
-    async send({ reason }) {
-      await call("POST", at(name, "rollouts", rollout.id, "promote"), { reason });
+    load: () => call("GET", path),
+    preview: (now) => (now.status === "held" ? models(now) : unproven(now).map((one) => h("p", one.summary))),
+    async send({ reason }, shown) {
+      // A ramp may have reached a larger share meanwhile.
+      if (place(await call("GET", path)) !== place(shown)) throw new Refusal("The rollout has moved on.", [], "unexpected_target");
+      await call("POST", `${path}/promote`, { reason });
       return [`Rollout ${rollout.id} of ${name} is promoted.`];
     },
   });
@@ -92,7 +97,7 @@ export function cancel(name, rollout) {
   const path = at(name, "rollouts", rollout.id, "cancel");
   confirm({
     title: `Cancel rollout ${rollout.id} of ${name}?`,
-    about: "This is possible until its update has been sent to AWS.",
+    about: "This is possible until its update has been sent to AWS. A ramp can be turned back at any step.",
     verb: "Cancel the rollout",
     leave: "Keep it",
     kind: "destructive",
@@ -100,8 +105,8 @@ export function cancel(name, rollout) {
     load: () => call("POST", path, { dry_run: true }),
     preview: (plan) => [models(rollout), planView(plan)],
     async send({ reason }) {
-      await call("POST", path, { reason });
-      return [`Rollout ${rollout.id} of ${name} is cancelled.`];
+      const { status } = await call("POST", path, { reason });
+      return [`Rollout ${rollout.id} of ${name} is ${status === "running" ? "turning back" : "cancelled"}.`];
     },
   });
 }

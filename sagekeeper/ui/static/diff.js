@@ -19,11 +19,13 @@ function author({ actor: who, tool, call, at }) {
 }
 
 function finding({ kind, path, expected, actual, message, differences = [], by }) {
-  const lines = [
-    JSON.stringify(actual) !== JSON.stringify(expected) &&
-      diff(!message.startsWith(`${path} `) && path, ["actual", actual], ["expected", expected]),
-    differences.map((one) => diff(one.path, ["actual", one.actual], ["expected", one.expected])),
-  ];
+  const fields = differences.length ? differences : [{ path: !message.startsWith(`${path} `) && path, actual, expected }];
+  // Both sides of an environment value are hidden, so they read the same.
+  const lines = fields.map((one) =>
+    one.actual != null && one.actual === one.expected
+      ? one.path && h("div.diff", h("code.path", `${one.path} has another value`))
+      : diff(one.path, ["actual", one.actual], ["expected", one.expected]),
+  );
   return h("div.item", h("p", label(spaced(kind), "bad"), " ", message), by && author(by), lines);
 }
 

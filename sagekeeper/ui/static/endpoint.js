@@ -6,10 +6,10 @@ import { freeze, freezeBanner, freezesOf, mute, unfreeze, unmute } from "./contr
 import { findingsCard } from "./diff.js";
 import { banner, button, fill, h } from "./dom.js";
 import { historyCard } from "./history.js";
-import { waitingWords } from "./plan.js";
+import { blockedWords } from "./plan.js";
 import { rolloutCard } from "./rollout.js";
 import { trafficCard } from "./traffic.js";
-import { hasFailed, isOpen, mode, outcome, syncBadge, when } from "./words.js";
+import { hasFailed, isOpen, mode, outcome, syncBadge, unproven, when } from "./words.js";
 
 const ENTRIES = 20;
 const ROLLOUTS = 50;
@@ -26,44 +26,56 @@ function facts(status) {
   ].map(([term, value]) => value && h("div", h("dt", term), h("dd", value)));
 }
 
-function pinned({ models = {}, weights, config }) {
+function pinned({ models = {}, weights, counts = {}, config }) {
   return [
     ...Object.entries(models).map(([key, model]) => `${key} = ${model}`),
     weights && `weights ${Object.entries(weights).map((pair) => pair.join("=")).join(", ")}`,
+    ...Object.entries(counts).map(([variant, count]) => `${count} instances of ${variant}`),
     config && `the config of revision ${config}`,
   ].filter(Boolean);
 }
 
-function failureBanner({ rollout, waiting_reason: reason }) {
+function failureBanner(status) {
+  const { rollout } = status;
   const what = rollout.trigger === "rollback" ? `The rollback (rollout ${rollout.id})` : `Rollout ${rollout.id}`;
-  return banner("bad", `${what} ${outcome(rollout)}.`, !reason?.includes(rollout.error) && rollout.error);
+  return banner("bad", `${what} ${outcome(rollout)}.`, rollout.error, blockedWords(status));
+}
+
+function unprovenBanner(rollout) {
+  const why = unproven(rollout).map((one) => `${one.summary}\n`);
+  return why.length > 0 && banner("warn", `Rollout ${rollout.id} is inconclusive.`, why, "It stays here until there is evidence, or you promote it.");
 }
 
 function banners(status) {
-  const { unknown_reason, waiting, waiting_reason, pins } = status;
+  const { unknown_reason, waiting, waiting_reason, pins, rollout } = status;
+  const failed = hasFailed(rollout);
+  const repeats = failed && waiting_reason === `rollout ${rollout.id} failed: ${rollout.error}`;
   return [
-    hasFailed(status.rollout) && failureBanner(status),
+    failed && failureBanner(status),
     unknown_reason && banner("warn", "Unknown:", unknown_reason),
     freezesOf(status).map(freezeBanner),
-    (waiting || waiting_reason) && banner("warn", waiting ? `Waiting (${waiting}):` : "Waiting:", waitingWords(status)),
+    (waiting || waiting_reason) &&
+      !repeats &&
+      banner("warn", waiting ? `Waiting (${waiting}):` : "Waiting:", waiting_reason ?? "see the history", !failed && blockedWords(status)),
     pinned(pins).length > 0 && banner("plain", "Pinned:", pinned(pins).join("; ")),
   ];
 }
 
-function actions(status, held) {
+function actions(status, current) {
+  const held = current.find((one) => unproven(one).length) ?? current.find((one) => one.status === "held");
   const name = status.endpoint;
   const manages = mode(status) === "manage";
   const offer = (text, act, key = text, kind = "") => button(text, key, () => act(name), kind);
   const frozen = freezesOf(status).some((one) => !one.everything);
   // One key for both buttons of a pair keeps the focus on it. Their texts differ, so a refresh does replace them.
   return [
-    held && button("Promote", `promote ${held.id} ${held.revision}`, () => promote(name, held), "primary"),
+    held && button("Promote", `promote ${held.id} ${held.revision} ${held.status}`, () => promote(name, held), "primary"),
     manages && status.findings.length > 0 && offer("Sync", sync),
     manages && (status.waiting === "blocked" || hasFailed(status.rollout)) && offer("Retry", retry),
     pinned(status.pins).length > 0 && offer("Resume", resume),
     status.muted_until ? offer("Unmute", unmute, "mute") : offer("Mute", mute, "mute"),
     frozen ? offer("Unfreeze", unfreeze, "freeze") : offer("Freeze", freeze, "freeze"),
-    offer("Roll back", rollBack, "roll back", "danger"),
+    manages && offer("Roll back", rollBack, "roll back", "danger"),
   ];
 }
 
@@ -108,9 +120,9 @@ export function endpointView(name, refresh, fleetAddress) {
       const current = rollouts.filter((one, index) => index === 0 || isOpen(one) || one.status === "held");
       this.seconds = current.some(isOpen) ? 2 : 5;
       fill(parts.sync, syncBadge(status));
-      fill(parts.actions, actions(status, current.find((one) => one.status === "held")));
+      fill(parts.actions, actions(status, current));
       fill(parts.facts, facts(status));
-      fill(parts.banners, banners(status));
+      fill(parts.banners, current.map(unprovenBanner), banners(status));
       fill(parts.findings, findingsCard(status));
       fill(parts.traffic, trafficCard(status));
       fill(parts.rollouts, current.map((one) => rolloutCard(one, cancelButton(name, one))));

@@ -18,9 +18,11 @@ function headline({ revision, target_revision: target, steps }) {
 }
 
 /** For a status or a plan. */
-export function waitingWords({ waiting_reason: reason, blocked = [], endpoint }) {
-  const how = ["To deploy it all the same, use Retry, or ", h("code", `sagekeeper rollout ${endpoint} --retry`)];
-  return [reason ?? "see the history", blocked.length > 0 && h("div", h("strong", blocked.join(", ")), " is blocked. ", how)];
+export function blockedWords({ blocked = [], endpoint, freeze, waiting }) {
+  if (!blocked.length) return null;
+  const first = freeze || waiting === "frozen" ? "lift the freeze and " : "";
+  const how = [`To deploy it all the same, ${first}use Retry, or `, h("code", `sagekeeper rollout ${endpoint} --retry`)];
+  return h("div", h("strong", blocked.join(", ")), " is blocked. ", how);
 }
 
 export function planView(plan) {
@@ -32,6 +34,6 @@ export function planView(plan) {
     deploys && [h("ol.plan", plan.steps.map((step) => h("li", step.description))), h("p.muted", cost(plan))],
     plan.overwrites.length > 0 && h("p.muted", `Overwrites the drift in ${plan.overwrites.join(", ")}.`),
     plan.notes.map((note) => h("p.muted", note)),
-    plan.waiting_reason && banner("warn", "Left waiting:", waitingWords(plan)),
+    plan.waiting_reason && banner("warn", "Left waiting:", plan.waiting_reason, blockedWords(plan)),
   ];
 }

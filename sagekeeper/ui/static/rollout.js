@@ -29,7 +29,7 @@ export function rolloutCard(rollout, action) {
       models(rollout),
       rollout.reason && h("blockquote", rollout.reason),
       rollout.steps.length > 0 && h("ol.steps", rollout.steps.map(step)),
-      rollout.error && banner("bad", "Error:", rollout.error),
+      rollout.error && !rollout.steps.some(({ note }) => note === rollout.error) && banner("bad", "Error:", rollout.error),
     ),
   );
 }

@@ -18,6 +18,7 @@ export const when = (time) => (time ? new Date(time).toISOString().slice(0, 19).
 export const mode = (status) => (status.declared ? status.mode : "undeclared");
 export const isOpen = (rollout) => ["queued", "running"].includes(rollout?.status);
 export const hasFailed = (rollout) => ["failed", "rolled_back"].includes(rollout?.status);
+export const unproven = ({ status, evidence = [] }) => evidence.filter((one) => status === "running" && one.verdict === "inconclusive");
 export const outcome = ({ status }) => (status === "rolled_back" ? "failed and was rolled back" : status);
 
 /** After a failed rollout the old version may be in sync, but that is no reason for green. */
