@@ -54,6 +54,13 @@ def test_a_resume_names_the_blocked_version_and_a_command_that_deploys_it(deploy
     assert deployed.serves() == "v2"
 
 
+def test_no_retry_is_suggested_for_an_endpoint_that_would_refuse_it(deployed, cli):
+    deployed.fault({"update_outcome": "update_rollback_failed"})
+    deployed.release("v2")
+    said = cli("status churn").out
+    assert ("Waiting (blocked)" in said, "all the same" in said) == (True, False)
+
+
 def test_a_stale_config_shows_the_fields_that_differ_beside_its_model(world, cli):
     world.build()
     world.post("check", 200)

@@ -134,6 +134,17 @@ def test_drift_is_a_diff_and_hostile_text_stays_text(world, transport, visit):
 
     def with_hostile_aws(*request):
         status, body = transport(*request)
+        author = {
+            "actor": HOSTILE,
+            "tool": "Terraform",
+            "call": "UpdateEndpoint",
+            "at": "2026-01-05T10:00:00Z",
+        }
+        if request[1] == "/endpoints/churn":
+            reply = json.loads(body)
+            body = json.dumps(
+                reply | {"findings": [one | {"by": author} for one in reply["findings"]]}
+            ).encode()
         return status, body.replace(b"s3://models/other.tar.gz", json.dumps(HOSTILE)[1:-1].encode())
 
     page = visit(with_hostile_aws)
@@ -150,6 +161,7 @@ def test_drift_is_a_diff_and_hostile_text_stays_text(world, transport, visit):
     expect(card(page, "Traffic").locator("li > strong")).to_have_text(["25%", "75%"])
     narrow, wide = (part.bounding_box()["width"] for part in page.locator(".split span").all())
     assert round(wide / narrow) == 3
+    expect(card(page, "Findings")).to_contain_text(f"By {HOSTILE} with Terraform (UpdateEndpoint)")
     for title in ("Traffic", "Rollout 1", "History"):
         expect(card(page, title)).to_contain_text(HOSTILE)
     assert (page.locator("main img, main script").count(), page.title()) == (0, "churn · sagekeeper")

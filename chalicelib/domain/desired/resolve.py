@@ -1,7 +1,9 @@
 """Works out which revision is wanted, and which should serve while that one cannot."""
 
+from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.endpoint import UNHEALTHY
 from chalicelib.core.resources.packages import Version, describe_model, package_of
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id, origin_id
@@ -16,7 +18,7 @@ from chalicelib.domain.desired.tracking import (
     wait_for,
 )
 from chalicelib.domain.observation import Observation
-from chalicelib.domain.state.blocks import Block
+from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Wait, Waiting
@@ -32,7 +34,7 @@ class Resolution(Value):
     """What a promotion would deploy, with the package that waits under each key."""
     held_packages: dict[str, str] = {}
     blocked: tuple[str, ...] = ()
-    """The models that a block keeps from serving."""
+    """The models that a block keeps from serving, and that a retry may deploy."""
 
     @property
     def reason(self) -> str | None:
@@ -72,11 +74,8 @@ def resolve(state: State, seen: Observation) -> Resolution:
     if soaked and soaked != allowed and not _block_on(soaked, state):
         return _held(result, state, seen, soaked)
     if block := _block_on(soaked or desired, state):
-        kept = (result.target or NOTHING).model_ids
-        names = [
-            describe_model(one) for one in (soaked or desired).models.values() if content_id(one) not in kept
-        ]
-        return result.waiting(Waiting.BLOCKED, str(block)).but(blocked=tuple(dict.fromkeys(names)))
+        names = _worth_a_retry(block, soaked or desired, result.target, seen)
+        return result.waiting(Waiting.BLOCKED, str(block)).but(blocked=names)
     if result.wait:
         return result
     if result.target is None or result.target.id != desired.id:
@@ -87,6 +86,20 @@ def resolve(state: State, seen: Observation) -> Resolution:
 
 def _block_on(revision: Revision, state: State) -> Block | None:
     return next((block for block in reversed(state.spec.blocks) if block.covers(revision)), None)
+
+
+def _worth_a_retry(
+    block: Block, wanted: Revision, target: Revision | None, seen: Observation
+) -> tuple[str, ...]:
+    """Empty if a retry comes by itself, would be refused, or would fail in the same way."""
+    by_itself = block.cause is Cause.REFUSED or block.retry_at
+    broken = block.blame is Blame.MODEL and not block.cause.judged
+    if by_itself or broken or (seen.endpoint and seen.endpoint.status in UNHEALTHY):
+        return ()
+    kept = (target or NOTHING).model_ids
+    return tuple(
+        dict.fromkeys(describe_model(one) for one in wanted.models.values() if content_id(one) not in kept)
+    )
 
 
 def _held(result: Resolution, state: State, seen: Observation, revision: Revision) -> Resolution:
