@@ -200,8 +200,9 @@ def test_two_thousand_endpoints_are_ranked_as_on_the_command_line_and_searched(d
     expect(names).to_have_text(["model-1500"])
     page.get_by_role("button", name="All 2,000").press("Enter")
     page.keyboard.press("/")
-    page.keyboard.type("STALE_config 18")
-    expect(names).to_have_text(["model-1859"])
+    stale = fleet[::-70][kinds.index(Kind.STALE_CONFIG)]["endpoint"]
+    page.keyboard.type(f"STALE_config {stale[-4:]}")
+    expect(names).to_have_text([stale])
 
 
 def test_it_follows_the_colour_scheme_and_says_when_it_is_out_of_date(transport, visit):

@@ -29,11 +29,12 @@ function finding({ kind, path, expected, actual, message, differences = [], by }
   return h("div.item", h("p", label(spaced(kind), "bad"), " ", message), by && author(by), lines);
 }
 
-export function findingsCard({ findings, sync, evidence }) {
+export function findingsCard({ findings, sync, evidence, unwatched = [] }) {
   const none = sync === "in_sync" ? "It serves what it should." : "None is open.";
   return card(
     "Findings",
     evidence === "inferred" && h("span.muted", "What it has loaded is inferred"),
     findings.length ? findings.map(finding) : h("p.empty", none),
+    unwatched.map((why) => h("p.item", label("unwatched", "warn"), " ", why)),
   );
 }
