@@ -1,4 +1,6 @@
-"""What 200 endpoints cost in a month, from the calls that the service makes in the sandbox.
+"""What a fleet costs in a month, from the calls that the service makes in the sandbox.
+
+python -m benchmarks.cost [ENDPOINTS MEASURED_ROLLOUTS]
 
 It deploys the fleet, then measures a quiet day and a batch of rollouts. Calls, item sizes, invocations, sleeps and
 log lines are measured. What the sandbox cannot know is in the constants below.
@@ -6,6 +8,7 @@ log lines are measured. What the sandbox cannot know is in the constants below.
 
 import json
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +22,7 @@ from sagekeeper.sandbox.core import Sandbox
 from sagekeeper.sandbox.hosting.lambdas import Lambdas
 from tests.world import DAY, HOUR, World, declaration, tracked, tracking_policy
 
-ENDPOINTS, MEASURED_ROLLOUTS, ROLLOUTS_A_MONTH, DAYS = 200, 20, 800, 30
+ROLLOUTS_A_MONTH, DAYS = 800, 30
 
 SECONDS_A_CALL, SECONDS_AN_INVOCATION = 0.1, 0.2
 LAMBDAS_OWN_LOG_BYTES = 400
@@ -101,11 +104,11 @@ class Meter:
         self._add(f"DynamoDB {kind} units", max(math.ceil(size / unit), 1) * share)
 
 
-def measure() -> tuple[Counter[str], Counter[str]]:
+def measure(endpoints: int, rollouts: int) -> tuple[Counter[str], Counter[str]]:
     """What a quiet day uses, and what each rollout adds."""
     scaling = [{"VariantName": "a", "MinCapacity": 1, "MaxCapacity": 4, "Policies": [tracking_policy()]}]
-    names = [f"endpoint-{number}" for number in range(ENDPOINTS)]
-    with Sandbox({"MaxAutomaticRollouts": str(ENDPOINTS)}) as box, (meter := Meter(box)).attached():
+    names = [f"endpoint-{number}" for number in range(endpoints)]
+    with Sandbox({"MaxAutomaticRollouts": str(endpoints)}) as box, (meter := Meter(box)).attached():
         world = World(box)
         for name in names:
             world.register("v1", group=name)
@@ -116,19 +119,19 @@ def measure() -> tuple[Counter[str], Counter[str]]:
         meter.take()
         world.advance(DAY)
         day = meter.take()
-        for name in names[:MEASURED_ROLLOUTS]:
+        for name in names[:rollouts]:
             world.register("v2", group=name)
-            world.advance(HOUR / MEASURED_ROLLOUTS)
+            world.advance(HOUR / rollouts)
         world.advance(HOUR)
         busy = meter.take()
-        assert {world.serves(name=name) for name in names[:MEASURED_ROLLOUTS]} == {"v2"}
+        assert {world.serves(name=name) for name in names[:rollouts]} == {"v2"}
         assert box.errors == []
-    rollout: Any = {what: (busy[what] - day[what] * 2 * HOUR / DAY) / MEASURED_ROLLOUTS for what in PRICES}
+    rollout: Any = {what: (busy[what] - day[what] * 2 * HOUR / DAY) / rollouts for what in PRICES}
     return day, Counter(rollout)
 
 
-def main() -> None:
-    day, rollout = measure()
+def main(endpoints: int = 200, rollouts: int = 20) -> None:
+    day, rollout = measure(endpoints, rollouts)
     watched = len(alarms(["Urgent", "Background", "Event"]))
     costs = {
         f"Lambda's idle polls, {IDLE_POLLS_A_DAY:,.0f} a day": IDLE_POLLS_A_DAY
@@ -150,4 +153,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
