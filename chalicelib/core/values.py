@@ -34,7 +34,11 @@ class Slice(BaseModel):
     def _with(self, **changes: Any) -> Self:
         if unknown := changes.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}")
-        return self.model_copy(update=changes)
+        copy = self.model_copy(update=changes)
+        # What a cached property worked out for the original does not hold for the copy.
+        for name in copy.__dict__.keys() - type(self).model_fields.keys():
+            del copy.__dict__[name]
+        return copy
 
 
 class Value(Slice):

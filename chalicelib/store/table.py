@@ -1,10 +1,11 @@
 """The table, in plain Python values, and texts of any length in it."""
 
+import zlib
 from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
+from boto3.dynamodb.types import Binary, TypeDeserializer, TypeSerializer
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
@@ -14,8 +15,12 @@ Item = dict[str, Any]
 FORMAT = 1
 """Of everything in the table. Raise it with any change that an older release would misread."""
 
-# An item holds 400 KB, and a character takes up to four bytes.
-_PART = 90_000
+_PACKED_FORMAT = 2
+"""Of an item that holds a compressed text, which only a very large endpoint or job leads to."""
+
+_LONGEST_PLAIN = 90_000
+"""Characters. An item holds 400 KB, and a character takes up to four bytes."""
+_LARGEST_PART = 350_000
 
 _serialize = TypeSerializer().serialize
 _deserialize = TypeDeserializer().deserialize
@@ -29,7 +34,7 @@ class ConditionFailed(Exception):
 class NewerFormat(Exception):
     def __init__(self, found: int) -> None:
         super().__init__(
-            f"The table holds data in format {found}, and this sagekeeper reads formats up to {FORMAT}. "
+            f"The table holds data in format {found}, and this sagekeeper reads formats up to {_PACKED_FORMAT}. "
             "Install the newer release again."
         )
 
@@ -48,7 +53,10 @@ class Table:
         return _plain(reply["Item"]) if "Item" in reply else None
 
     def put(self, pk: str, sk: str, item: Item, condition: str | None = None, **values: Any) -> None:
-        whole = _wire({"pk": pk, "sk": sk, "data_format": FORMAT, **item})
+        """A long text is stored compressed, and read back as it was."""
+        long = {k: v for k, v in item.items() if isinstance(v, str) and len(v) > _LONGEST_PLAIN}
+        item = item | {name: _packed(text) for name, text in long.items()}
+        whole = _wire({"pk": pk, "sk": sk, "data_format": _PACKED_FORMAT if long else FORMAT, **item})
         try:
             self._client.put_item(TableName=self._name, Item=whole, **_expression(condition, values))
         except self._client.exceptions.ConditionalCheckFailedException:
@@ -104,7 +112,7 @@ class Table:
 
     def put_text(self, pk: str, sk: str, text: str, expires: datetime | None = None) -> None:
         """For a key that always holds the same text. The first part goes last, so none is read half written."""
-        parts = [text[start : start + _PART] for start in range(0, len(text), _PART)]
+        parts = _parts(text)
         for number, part in reversed(list(enumerate(parts))):
             item = {"body": part, "parts": len(parts), "expires": expires and int(expires.timestamp())}
             self.put(pk, f"{sk}#{number}", item)
@@ -115,6 +123,16 @@ class Table:
             return None
         parts = [first, *(self.get(pk, f"{sk}#{number}") for number in range(1, int(first["parts"])))]
         return "".join(part["body"] for part in parts if part) if all(parts) else None
+
+
+def _packed(text: str) -> bytes:
+    return zlib.compress(text.encode())
+
+
+def _parts(text: str) -> list[str]:
+    if len(text) <= _LONGEST_PLAIN or len(_packed(text)) <= _LARGEST_PART:
+        return [text]
+    return [*_parts(text[: len(text) // 2]), *_parts(text[len(text) // 2 :])]
 
 
 def _expression(condition: str | None, values: Item) -> Item:
@@ -130,6 +148,6 @@ def _wire(item: Item) -> Item:
 
 def _plain(item: Item) -> Item:
     plain = {name: _deserialize(value) for name, value in item.items()}
-    if plain.get("data_format", FORMAT) > FORMAT:
+    if plain.get("data_format", FORMAT) > _PACKED_FORMAT:
         raise NewerFormat(int(plain["data_format"]))
-    return plain
+    return {k: zlib.decompress(v.value).decode() if isinstance(v, Binary) else v for k, v in plain.items()}

@@ -64,6 +64,8 @@ def canonical(value: Any) -> Any:
 
 
 def differences(expected: Any, actual: Any, path: Path = ROOT) -> Iterator[Difference]:
+    if expected == actual:
+        return
     if parts := pairs(expected, actual, path):
         for _, child, left, right in parts:
             yield from differences(left, right, child)

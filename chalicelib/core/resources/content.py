@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from chalicelib.core.documents.difference import Difference, differences, keeping_ignored
@@ -39,16 +40,27 @@ class Content(Value):
     def _root(self) -> Path:
         return ROOT if COMPONENTS in self.config else Path("EndpointConfig")
 
+    @cached_property
+    def _slots(self) -> dict[str, str]:
+        return slots(self.config)
+
     def model_at(self, slot: str) -> Json | None:
-        return self.models.get(slots(self.config).get(slot, ""))
+        return self.models.get(self._slots.get(slot, ""))
 
     def differences(self, actual: "Content") -> list[Difference]:
         """Leaves out weights and counts, and models whose content is not known on either side."""
-        found = list(differences(_frame(self.config), _frame(actual.config), self._root))
-        for slot, name in slots(self.config).items():
+        found: list[Difference] = []
+        if self.config != actual.config:
+            found += differences(_frame(self.config), _frame(actual.config), self._root)
+        # Several variants may name one model, whose differences are then told once.
+        told: dict[str, list[Difference]] = {}
+        for slot, name in self._slots.items():
             expected, loaded = self.models.get(name), actual.model_at(slot)
             if expected is not None and loaded is not None:
-                found += [d for d in differences(expected, loaded, Path("Models") / name) if d not in found]
+                for one in differences(expected, loaded, Path("Models") / name):
+                    if one not in told.setdefault(one.path, []):
+                        told[one.path].append(one)
+                        found.append(one)
         return found
 
     def added_in(self, reply: "Content") -> Filled:

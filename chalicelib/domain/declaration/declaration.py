@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from chalicelib.core.documents.normal_form import COMPONENTS, normal_config, normal_model
@@ -46,7 +47,7 @@ class Declaration(Value):
     def config(self) -> Json:
         return normal_config(self.document.get("EndpointConfig", {}))
 
-    @property
+    @cached_property
     def outline(self) -> Revision:
         """Its revision, but for the models."""
         document = self.document
@@ -58,7 +59,7 @@ class Declaration(Value):
             parts={part.stored_as: part.declared(document) for part in PARTS},
         )
 
-    @property
+    @cached_property
     def others_models(self) -> list[str]:
         """The models that it names without defining them."""
         return sorted(set(self.outline.slots.values()) - self.model_entries.keys())
@@ -67,11 +68,11 @@ class Declaration(Value):
         strategy: Json | None = self.document.get(COMPONENTS, {}).get(name, {}).get("DeploymentConfig")
         return strategy
 
-    @property
+    @cached_property
     def model_entries(self) -> dict[str, Json]:
         return dict(self.document.get("Models", {}))
 
-    @property
+    @cached_property
     def tracks(self) -> dict[str, Track]:
         return {
             key: Track(

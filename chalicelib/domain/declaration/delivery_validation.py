@@ -1,10 +1,10 @@
 """What the shapes alone cannot say about strategies, verification and promotion."""
 
-import re
 from collections.abc import Iterator
 
 from chalicelib.core.documents.unvalidated import block, each_variant, entries
 from chalicelib.core.errors import Fault
+from chalicelib.core.patterns import fault_in
 from chalicelib.core.resources.strategy import LARGEST_SHARE, SMALLEST_SHARE
 from chalicelib.core.values import Json
 
@@ -67,7 +67,5 @@ def _verify(document: Json, verify: Json) -> Iterator[Fault]:
     for path, entry in entries(verify, "Invoke", "Policy.Verify"):
         if config and "TargetVariant" in entry and entry["TargetVariant"] not in names:
             yield Fault(path=f"{path}.TargetVariant", message="is not a variant")
-        try:
-            re.compile(str(entry.get("ExpectMatch", "")))
-        except (re.error, OverflowError, RecursionError) as error:
+        if "ExpectMatch" in entry and (error := fault_in(str(entry["ExpectMatch"]))):
             yield Fault(path=f"{path}.ExpectMatch", message=f"is not a regular expression: {error}")

@@ -1,6 +1,7 @@
 """A declaration with nothing left open: exactly what would be deployed."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
@@ -52,46 +53,46 @@ class Revision(Value):
     def items_of(self, part: Part[Any, Any]) -> dict[str, Json]:
         return self.parts.get(part.stored_as, {})
 
-    @property
+    @cached_property
     def id(self) -> str:
         return digest([self.combination_id, self.settings_id])
 
-    @property
+    @cached_property
     def frame(self) -> Json:
         """The config and the components, without their settings."""
         components = {name: without_copies(body) for name, body in self.components.items()}
         return without_weights_and_counts(self.config) | {COMPONENTS: components}
 
-    @property
+    @cached_property
     def slots(self) -> dict[str, str]:
         return slots(self.config | {COMPONENTS: self.components})
 
-    @property
+    @cached_property
     def combination_id(self) -> str:
         return self._loaded_id(self.frame)
 
-    @property
+    @cached_property
     def fleet_id(self) -> str:
         """Like `combination_id`, for the endpoint without its components."""
         return self._loaded_id(without_weights_and_counts(self.config))
 
-    @property
+    @cached_property
     def parts_id(self) -> str:
         """Like `id`, for all but the endpoint's own config and models."""
         return self.but(config={}).id
 
-    @property
+    @cached_property
     def config_id(self) -> str:
         """Like `combination_id`, but blind to the content of our own models."""
         return digest(canonical(renamed(self.frame, lambda _, key: key in self.models or key)))
 
-    @property
+    @cached_property
     def settings_id(self) -> str:
         counts = sorted(capacities(self.config).items()), {n: copies(c) for n, c in self.components.items()}
         parts = [self.items_of(p) for p in PARTS if self.items_of(p) or p.stored_as in _IN_EVERY_ID]
         return digest([weights(self.config), counts, self.tags, *map(canonical, parts)])
 
-    @property
+    @cached_property
     def model_ids(self) -> set[str]:
         """Every way in which a block can name one of these models."""
         return {one for model in self.models.values() for one in (content_id(model), origin_id(model))}
@@ -103,7 +104,7 @@ class Revision(Value):
             for key in self.slots.values()
         }
 
-    @property
+    @cached_property
     def entries(self) -> set[ManagedEntry]:
         return set(map(component_entry, self.components)).union(*(p.entries(self.items_of(p)) for p in PARTS))
 
@@ -123,7 +124,7 @@ class Revision(Value):
         """In lower case, as are `packages`."""
         return {arn.lower() for key in self.keys_on(name) if (arn := package_of(self.models.get(key)))}
 
-    @property
+    @cached_property
     def packages(self) -> set[str]:
         return {arn.lower() for arn in self.new_packages(None)}
 

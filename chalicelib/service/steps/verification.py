@@ -1,6 +1,5 @@
 """Steps that verify what a rollout has loaded."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
 from chalicelib.core.changes.steps import Bake, Invoke, Watch
 from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.core.patterns import MATCH_SECONDS, is_found
 from chalicelib.core.resources.content import slots
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint, EndpointStatus
 from chalicelib.domain.state.running import THE_ENDPOINT
@@ -80,7 +80,12 @@ def _(step: Invoke, progress: Progress) -> Outcome:
     except AwsError as error:
         return _unanswered(step, progress, error)
     answer = reply["Body"].read(_MOST_READ).decode(errors="replace")
-    if step.expect and not re.search(step.expect, answer):
+    try:
+        matches = not step.expect or is_found(step.expect, answer)
+    except (TimeoutError, ValueError) as error:
+        why = f"it took over {MATCH_SECONDS} seconds" if isinstance(error, TimeoutError) else error
+        return Failed(f"ExpectMatch {step.expect} could not be tried on the answer: {why}.", Blame.OURSELVES)
+    if not matches:
         # It is scrubbed before it is cut, so that no half of a secret is left.
         said = scrubbed(answer, progress.state.declaration.document)[:_MOST_SHOWN]
         return Failed(f"The {step.whom} answered {said!r}, in which {step.expect} is not found.", Blame.MODEL)
