@@ -56,7 +56,7 @@ _PACKAGE_ARN = Shape(
 )
 
 # Indentation does not count towards the limit, but nothing this large is worth parsing.
-_LARGEST_BODY = 8 * MAX_BYTES
+_LARGEST_BODY = 5 * MAX_BYTES
 
 
 def read_json(raw: bytes) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from chalicelib.aws.client import Client
+from chalicelib.aws.copies import Copies
 from chalicelib.platform import Clock
 
 
@@ -20,3 +21,5 @@ class Aws:
     ecr: Client
     buckets: tuple[str, ...] = field(kw_only=True)
     """Patterns for the buckets that may be listed."""
+    copies: Copies | None = field(default=None, kw_only=True)
+    """During a look at a large endpoint."""

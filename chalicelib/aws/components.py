@@ -1,10 +1,16 @@
 """Reads inference components."""
 
+from functools import partial
+
 from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
+from chalicelib.aws.copies import Copies
+from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS
 from chalicelib.core.documents.normal_form import specifications
-from chalicelib.core.resources.component import Component, normal_component
+from chalicelib.core.resources.component import MOST_COMPONENTS, Component, normal_component
+from chalicelib.core.resources.fingerprint import ABSENT, time_fingerprint
+from chalicelib.core.resources.kinds import resource_key
 
 
 def on_endpoint(client: Client, endpoint: str) -> dict[str, Component]:
@@ -13,6 +19,34 @@ def on_endpoint(client: Client, endpoint: str) -> dict[str, Component]:
         for name in sagemaker.names(client, INFERENCE_COMPONENTS, EndpointNameEquals=endpoint)
     )
     return {one.name: one for one in found if one}
+
+
+def marks(client: Client, endpoint: str) -> dict[str, str]:
+    """What the listing shows of each of an endpoint's components, by name."""
+    listed = sagemaker.summaries(client, INFERENCE_COMPONENTS, EndpointNameEquals=endpoint)
+    if len(listed) > MOST_COMPONENTS:
+        why = f"{endpoint} has {len(listed):,} components, and sagekeeper watches at most {MOST_COMPONENTS:,}"
+        raise AwsError(Meaning.REFUSED, "ListInferenceComponents", why)
+    return {
+        one["InferenceComponentName"]: time_fingerprint(
+            one["CreationTime"], one["LastModifiedTime"], status=one["InferenceComponentStatus"]
+        )
+        for one in listed
+    }
+
+
+def described(client: Client, copies: Copies, listed: dict[str, str]) -> dict[str, Component]:
+    found = (
+        copies.described(
+            resource_key("component", name), Component | None, partial(component, client, name), mark, _mark
+        )
+        for name, mark in listed.items()
+    )
+    return {one.name: one for one in found if one}
+
+
+def _mark(one: Component | None) -> str:
+    return time_fingerprint(one.created, one.modified, status=one.status) if one else ABSENT
 
 
 def component(client: Client, name: str) -> Component | None:

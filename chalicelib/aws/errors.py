@@ -40,8 +40,8 @@ class AwsError(Exception):
 
 
 class OutOfTime(AwsError):
-    def __init__(self, operation: str) -> None:
-        super().__init__(Meaning.THROTTLED, operation, "There was no time left for this call")
+    def __init__(self, operation: str, message: str = "There was no time left for this call") -> None:
+        super().__init__(Meaning.THROTTLED, operation, message)
 
 
 _BY_CODE = {

@@ -11,7 +11,7 @@ _MOST_REPEATS = 100_000
 def fault_in(pattern: str) -> str | None:
     """Why this pattern cannot be used, if it cannot."""
     # Only `regex` can stop a match. It is slow to import, and few invocations need it.
-    import regex
+    import regex  # type: ignore[import-untyped]
 
     try:
         re.compile(pattern)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from chalicelib.core.changes.rollout import Pass, Scope
 from chalicelib.core.documents.difference import Difference
-from chalicelib.core.documents.normal_form import COMPONENTS, variants
-from chalicelib.core.resources.content import Content
-from chalicelib.core.resources.endpoint import EndpointStatus
+from chalicelib.core.documents.normal_form import COMPONENTS, containers, variants
+from chalicelib.core.resources.component import ComponentRecord
+from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.endpoint import EndpointStatus, Resource
 from chalicelib.core.resources.kinds import ManagedEntry
 from chalicelib.core.resources.naming import INSTALLATION_TAG, Namer
-from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.packages import Package, artifact_of, describe_model, package_of
+from chalicelib.core.resources.serving_record import ServingRecord
 from chalicelib.core.resources.traffic import Capacity, VariantCapacity, weights, with_values
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import NOTHING, Revision
@@ -35,6 +37,11 @@ class Earlier(NamedTuple):
     def weights(self) -> dict[str, float]:
         """The weights that it served with."""
         return self.good.weights or (weights(self.revision.config) if self.revision else {})
+
+
+def source_of(model: Json) -> str | None:
+    """Its package, or else its first artifact. Models that differ in this are never the same."""
+    return package_of(model) or artifact_of(next(iter(containers(model)), {}))
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,34 @@ class Situation:
         """The capacities of variants, and the components by name, whose counts a part moves."""
         memory_of = self.state.parts.memory_of
         return {one for part in PARTS for one in part.moves(self.seen.of(part).items, memory_of(part))}
+
+    @cached_property
+    def models_by_source(self) -> dict[str | None, list[tuple[str, Resource]]]:
+        found: dict[str | None, list[tuple[str, Resource]]] = {}
+        for name, model in self.seen.models.items():
+            if model:
+                found.setdefault(source_of(model.body), []).append((name, model))
+        return found
+
+    @cached_property
+    def model_names_taken(self) -> set[str]:
+        return {*self.taken, *(name for name, model in self.seen.models.items() if model)}
+
+    @cached_property
+    def loaded_as(self) -> dict[str, tuple[ServingRecord | ComponentRecord, str]]:
+        """The first record, and the slot in it, of each model that is loaded."""
+        return {
+            name: (record, slot)
+            for record in reversed(self.state.serving.loaded)
+            if record.content
+            for slot, name in reversed(slots(record.content.config).items())
+        }
+
+    @cached_property
+    def loaded_packages(self) -> dict[str, Package]:
+        return {
+            arn: one for record in reversed(self.state.serving.loaded) for arn, one in record.packages.items()
+        }
 
     @cached_property
     def served(self) -> Content | None:
@@ -195,11 +230,11 @@ class Situation:
         state = self.state
         kept = content.but(models=models).keeping_ignored(served, state.declaration.ignored)
         # An approval or a request is about the model itself, so no pattern keeps the old one in its place.
-        chosen = (
-            (state.declaration.tracks.keys() | state.spec.pins.models.keys())
-            & kept.models.keys()
-            & models.keys()
-        )
+        chosen = [
+            key
+            for key in kept.models
+            if key in models and (key in state.declaration.tracks or key in state.spec.pins.models)
+        ]
         before = state.applied.models if state.applied else {}
         new = {
             key: models[key]

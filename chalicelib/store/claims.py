@@ -6,12 +6,11 @@ head that made it, so that a removal that comes late spares the claim of a newer
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime
 
 from chalicelib.core.values import digest
 from chalicelib.platform import Clock
-from chalicelib.store.table import ConditionFailed, Table
+from chalicelib.store.table import Table
 
 
 class Claims:
@@ -36,7 +35,7 @@ class Claims:
         taken = f"taken_{digest(endpoint)}"
         change = f"SET changed_at = :now{how.format(taken=taken)} endpoints :endpoint"
         no_newer_claim = f"attribute_not_exists({taken}) OR {taken} <= :version"
-        for key in sorted(keys):
-            values = {"now": self._clock.now().isoformat(), "endpoint": {endpoint}, "version": version}
-            with suppress(ConditionFailed):
-                self._table.update(f"claim#{key}", "claim", change, no_newer_claim, **values)
+        values = {"now": self._clock.now().isoformat(), "endpoint": {endpoint}, "version": version}
+        self._table.update_each(
+            [f"claim#{k}" for k in sorted(keys)], "claim", change, no_newer_claim, **values
+        )

@@ -16,6 +16,7 @@ from chalicelib.domain.views.summary import Summary, summary_of, uses_of
 from chalicelib.platform import Clock
 from chalicelib.store import codec
 from chalicelib.store.claims import Claims
+from chalicelib.store.copies import CopyStore
 from chalicelib.store.documents import Documents, LostDocument
 from chalicelib.store.journal import Journals
 from chalicelib.store.table import ConditionFailed, Table
@@ -39,6 +40,7 @@ class States:
         self._installation = installation
         self.journals = Journals(table)
         self.claims = Claims(table, clock)
+        self.copies = CopyStore(table, clock)
         self._documents = Documents(table)
 
     def load(self, name: str) -> State:

@@ -1,7 +1,8 @@
 """The table, in plain Python values, and texts of any length in it."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ _PACKED_FORMAT = 2
 _LONGEST_PLAIN = 90_000
 """Characters. An item holds 400 KB, and a character takes up to four bytes."""
 _LARGEST_PART = 350_000
+_SINGLY, _A_TRANSACTION = 25, 100
 
 _serialize = TypeSerializer().serialize
 _deserialize = TypeDeserializer().deserialize
@@ -76,6 +78,26 @@ class Table:
             response: Any = error.response
             raise ConditionFailed(_plain(response.get("Item", {}))) from None
         return _plain(reply.get("Attributes", {}))
+
+    def update_each(self, pks: Sequence[str], sk: str, change: str, condition: str, **values: Any) -> None:
+        """Updates those that meet the condition. Only a transaction takes many in one call, at twice the price."""
+        update = {"TableName": self._name, "UpdateExpression": change, **_expression(condition, values)}
+        left, singly = list(pks), list[str]()
+        while len(left) > _SINGLY:
+            batch, left = left[:_A_TRANSACTION], left[_A_TRANSACTION:]
+            items: Any = [{"Update": update | {"Key": _wire({"pk": pk, "sk": sk})}} for pk in batch]
+            try:
+                self._client.transact_write_items(TransactItems=items)
+            except self._client.exceptions.TransactionCanceledException as error:
+                response: Any = error.response
+                codes = dict(
+                    zip(batch, (one.get("Code") for one in response["CancellationReasons"]), strict=True)
+                )
+                left += [pk for pk, code in codes.items() if code == "None"]
+                singly += [pk for pk, code in codes.items() if code not in ("None", "ConditionalCheckFailed")]
+        for pk in (*left, *singly):
+            with suppress(ConditionFailed):
+                self.update(pk, sk, change, condition, **values)
 
     def delete(self, pk: str, sk: str) -> None:
         self._client.delete_item(TableName=self._name, Key=_wire({"pk": pk, "sk": sk}))
@@ -150,4 +172,7 @@ def _plain(item: Item) -> Item:
     plain = {name: _deserialize(value) for name, value in item.items()}
     if plain.get("data_format", FORMAT) > _PACKED_FORMAT:
         raise NewerFormat(int(plain["data_format"]))
-    return {k: zlib.decompress(v.value).decode() if isinstance(v, Binary) else v for k, v in plain.items()}
+    return {
+        k: zlib.decompress(vars(v)["value"]).decode() if isinstance(v, Binary) else v
+        for k, v in plain.items()
+    }

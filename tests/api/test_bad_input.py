@@ -51,9 +51,9 @@ def test_a_name_in_another_letter_case_is_not_a_second_endpoint(world):
         (b'{"EndpointName": "\\ud800"}', 400, "not valid Unicode"),
         (b"[" * 5000 + b"]" * 5000, 400, "nested more than 32 deep"),
         (
-            json.dumps({"EndpointName": "churn", "Tags": {"a": "x" * 140_000}}).encode(),
+            json.dumps({"EndpointName": "churn", "Tags": {"a": "x" * 1_100_000}}).encode(),
             413,
-            "larger than 128 KB",
+            "larger than 1024 KB",
         ),
     ],
     ids=["syntax", "list", "empty", "duplicate", "surrogate", "deep", "large"],

@@ -112,7 +112,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("[" + "1," * 5000 + "1]", "The rest was not read, after 1000 faults"),
         ("# nothing\n", "There is no declaration"),
         ("just words\n", "must be a mapping"),
-        (BOMB, "larger than 128 KB"),
+        (BOMB, "larger than 1024 KB"),
         ("a: " + "[" * 100_000, "nested more than 32 deep"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 and "\n" not in value else "",

@@ -110,7 +110,7 @@ def test_real_requests_and_replies_of_every_route_fit(world):
     call("PUT", "/freeze", {}, 400)
     call("GET", "/endpoints/nope", expect=404)
     call("POST", f"{churn}/rollouts", {"restart": True}, 409)
-    call("POST", f"{churn}/plan", {"EndpointName": "a" * 200_000}, 413)
+    call("POST", f"{churn}/plan", {"EndpointName": "a" * 1_100_000}, 413)
     world.fault({"operation": "DescribeEndpoint", "effect": "deny"})
     call("POST", f"{churn}/plan", expect=503)
 

@@ -77,6 +77,12 @@ class Audit:
 
     def _needs(self, call):
         service, params = _RENAMED.get(call.service, call.service), call.params
+        if call.operation == "TransactWriteItems":
+            # IAM judges a transaction by the actions in it.
+            for item in params["TransactItems"]:
+                [(verb, inner)] = item.items()
+                yield Need(f"dynamodb:{verb}Item", *_resources(f"dynamodb:{verb}Item", inner))
+            return
         action = f"{service}:{_RENAMED.get(call.operation, call.operation)}"
         resources = _resources(action, params)
         for resource in resources:

@@ -1,5 +1,7 @@
 """What a rollout would do, as data."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import field_serializer
@@ -47,13 +49,26 @@ class Plan(Value):
         return not self.steps and self.refusal is None
 
     def __add__(self, later: "Plan") -> "Plan":
+        return Plan.joined([self, later])
+
+    @staticmethod
+    def joined(plans: Sequence["Plan"]) -> "Plan":
+        """One after the other. Two components may need the same new model, which is created and told once."""
+        steps, changes = list[BaseStep](), list[Difference]()
+        created, told = defaultdict[str, list[BaseStep]](list), defaultdict[str, list[Difference]](list)
+        for plan in plans:
+            steps += [s for s in plan.steps if not (isinstance(s, CreateModel) and s in created[s.name])]
+            changes += [change for change in plan.changes if change not in told[change.path]]
+            for step in plan.steps:
+                if isinstance(step, CreateModel):
+                    created[step.name].append(step)
+            for change in plan.changes:
+                told[change.path].append(change)
         return Plan(
-            # Two components may need the same new model.
-            steps=self.steps
-            + tuple(s for s in later.steps if not (isinstance(s, CreateModel) and s in self.steps)),
-            changes=self.changes + tuple(change for change in later.changes if change not in self.changes),
-            new_fleet=self.new_fleet or later.new_fleet,
-            notes=self.notes + later.notes,
-            not_before=self.not_before or later.not_before,
-            refusal=self.refusal or later.refusal,
+            steps=tuple(steps),
+            changes=tuple(changes),
+            new_fleet=next((plan.new_fleet for plan in plans if plan.new_fleet), {}),
+            notes=tuple(note for plan in plans for note in plan.notes),
+            not_before=next((plan.not_before for plan in plans if plan.not_before), None),
+            refusal=next((plan.refusal for plan in plans if plan.refusal), None),
         )

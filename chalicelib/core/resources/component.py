@@ -11,6 +11,9 @@ from chalicelib.core.resources.packages import Package
 from chalicelib.core.resources.sources import Loads
 from chalicelib.core.values import Json, Value, digest
 
+MOST_COMPONENTS = 1000
+"""On one endpoint. With many more, its state would outgrow a DynamoDB item."""
+
 _FIELDS = ("VariantName", "Specification", "Specifications")
 
 

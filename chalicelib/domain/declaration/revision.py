@@ -1,5 +1,6 @@
 """A declaration with nothing left open: exactly what would be deployed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -114,11 +115,9 @@ class Revision(Value):
 
     def keys_on(self, name: str) -> list[str]:
         """The keys of the models that this variant or component loads."""
-        places = [
-            f"{COMPONENTS}.{name}",
-            *(path for path, v in variants(self.config) if v["VariantName"] == name),
-        ]
-        return [key for slot, key in self.slots.items() if any(within(slot, place) for place in places)]
+        places = [path for path, v in variants(self.config) if v["VariantName"] == name]
+        keys = [key for slot, key in slots(self.config).items() if any(within(slot, one) for one in places)]
+        return [*keys, *slots({COMPONENTS: {name: self.components.get(name, {})}}).values()]
 
     def packages_on(self, name: str) -> set[str]:
         """In lower case, as are `packages`."""
@@ -169,29 +168,32 @@ class Revision(Value):
 
         Their models get the `keys` for their slots where those are free. One that is not known stays a name.
         """
-        result = self
+        contents = list(contents)
+        if not contents:
+            return self
+        config, components, models = self.config, dict(self.components), dict(self.models)
+        users = Counter(self.slots.values())
+        models = {key: model for key, model in models.items() if users[key]}
         for content in contents:
             names = content.config.get(COMPONENTS, {}).keys()
-            rest = result.but(components={n: c for n, c in result.components.items() if n not in names})
-            rest = rest if names else rest.but(config={})
-            models = {key: model for key, model in rest.models.items() if key in rest.slots.values()}
+            old = {COMPONENTS: {n: components[n] for n in names if n in components}} if names else config
+            for key in slots(old).values():
+                users[key] -= 1
+                if not users[key]:
+                    models.pop(key, None)
             layout = renamed(content.config, _keyer(content, keys or {}, models))
-            if names:
-                counted = {n: result.components.get(n, {}).get("RuntimeConfig") for n in names}
-                added = {
-                    n: layout[COMPONENTS][n] | ({"RuntimeConfig": c} if c else {}) for n, c in counted.items()
-                }
-                result = result.but(components=result.components | added, models=models)
-            else:
-                result = result.but(config=layout, models=models)
-        return result
+            users.update(slots(layout).values())
+            config = config if names else layout
+            for name in names:
+                count = components.get(name, {}).get("RuntimeConfig")
+                components[name] = layout[COMPONENTS][name] | ({"RuntimeConfig": count} if count else {})
+        return self.but(config=config, components=components, models=models)
 
     def without_components(self, names: Iterable[str]) -> "Revision":
         gone = set(names)
         rest = self.but(components={name: body for name, body in self.components.items() if name not in gone})
-        return rest.but(
-            models={key: model for key, model in self.models.items() if key in rest.slots.values()}
-        )
+        used = set(rest.slots.values())
+        return rest.but(models={key: model for key, model in self.models.items() if key in used})
 
     @property
     def _hosts(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The shape of a declaration, put together from AWS's own request shapes."""
 
 from chalicelib.core.documents.shape import NAME, RequestShapes, Shape
+from chalicelib.core.resources.component import MOST_COMPONENTS
 from chalicelib.parts import PARTS
 
 _DAY = 24 * 3600
@@ -37,7 +38,7 @@ def shape_of_declaration(request: RequestShapes) -> Shape:
                 max=48,  # AWS allows 50, and two are sagekeeper's.
             ),
             "DeploymentConfig": request("sagemaker", "UpdateEndpoint").members["DeploymentConfig"],
-            "InferenceComponents": Shape("map", key=NAME, item=_component(request), max=100),
+            "InferenceComponents": Shape("map", key=NAME, item=_component(request), max=MOST_COMPONENTS),
             **{part.block: part.shape(request) for part in PARTS},
             "Policy": _POLICY.plus(Verify=_verify(request)),
         },

@@ -21,7 +21,7 @@ from chalicelib.core.values import Json
 from chalicelib.domain.declaration.delivery_validation import delivery_faults
 from chalicelib.parts import PARTS
 
-MAX_BYTES = 128 * 1024
+MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 
 _PATH_ROOTS = (

@@ -111,7 +111,7 @@ def following(state: State, revision: Revision) -> list[str]:
 def applied_version(state: State, key: str) -> Version | None:
     """The version below which tracking does not go. It is found by group if the key was renamed."""
     track, models = state.declaration.tracks.get(key), state.applied.models if state.applied else {}
-    renamed = [model for old, model in models.items() if old not in state.declaration.model_entries]
+    renamed = (model for old, model in models.items() if old not in state.declaration.model_entries)
     for model in [models[key]] if key in models else renamed:
         if track and (package := package_of(model)) and in_group(package, track.group):
             return Version(number=version_number(package) or 0, arn=package)

@@ -35,9 +35,9 @@ def in_the_way(situation: Situation, target: Revision) -> Plan:
 
 def plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
     """Bases come before their adapters, and what is removed goes only once the new is serving."""
-    result = Plan()
-    for name in bases_first(target.components):
-        result += _component(situation, target, name, scope)
+    result = Plan.joined(
+        [_component(situation, target, name, scope) for name in bases_first(target.components)]
+    )
     homeless = _homeless(situation, target)
     return result + _removal(
         situation, [name for name in _leaving(situation, target) if name not in homeless]
@@ -133,9 +133,8 @@ def _others_models(revision: Revision, name: str) -> set[str]:
 
 
 def _leaving(situation: Situation, target: Revision) -> list[str]:
-    return [
-        name for name in situation.seen.components if component_entry(name) in situation.taken_out(target)
-    ]
+    taken_out = situation.taken_out(target)
+    return [name for name in situation.seen.components if component_entry(name) in taken_out]
 
 
 def _homeless(situation: Situation, target: Revision) -> list[str]:

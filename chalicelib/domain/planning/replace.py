@@ -16,7 +16,7 @@ from chalicelib.core.documents.difference import Difference, differences, shown
 from chalicelib.core.documents.filled import Filled, completed
 from chalicelib.core.documents.normal_form import VARIANT_LISTS, variants
 from chalicelib.core.documents.path import Path, within
-from chalicelib.core.resources.content import Content, renamed, slots
+from chalicelib.core.resources.content import Content, renamed
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.packages import describe_model
@@ -27,7 +27,7 @@ from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning import limits, recreate, strategy
 from chalicelib.domain.planning.live_traffic import carried, traffic_fingerprint
-from chalicelib.domain.situation import Situation
+from chalicelib.domain.situation import Situation, source_of
 
 _OF_THE_INSTANCE_TYPE = ("VolumeSizeInGB", "InferenceAmiVersion")
 
@@ -143,21 +143,19 @@ def _model_for(
                 "missing_model", f"The model {key} is not a key of Models, and does not exist in AWS."
             )
         return key, []
-    for name, existing in situation.seen.models.items():
-        if reuse and existing and not any(differences(_as_loaded(situation, name, body), existing.body)):
+    for name, existing in situation.models_by_source.get(source_of(body), ()) if reuse else ():
+        if not any(differences(_as_loaded(situation, name, body), existing.body)):
             return name, []
     namer = situation.namer(target)
-    taken = {*situation.taken, *(name for name, model in situation.seen.models.items() if model)}
-    name = namer.name(key, body, taken)
+    name = namer.name(key, body, situation.model_names_taken)
     return name, [CreateModel(name=name, body=body, tags=namer.tags)]
 
 
 def _as_loaded(situation: Situation, name: str, body: Json) -> Json:
     """The request, with what AWS filled in on the loaded model of this name."""
-    for record in situation.state.serving.loaded:
-        for slot, loaded in slots(record.content.config).items() if record.content else ():
-            if loaded == name:
-                return dict(completed(body, record.models.get(name), record.filled or {}, Path(slot)))
+    if found := situation.loaded_as.get(name):
+        record, slot = found
+        return dict(completed(body, record.models.get(name), record.filled or {}, Path(slot)))
     return body
 
 

@@ -4,7 +4,7 @@ from collections.abc import Container
 from datetime import datetime
 
 from chalicelib.core.documents.filled import could_be
-from chalicelib.core.documents.normal_form import containers, variants
+from chalicelib.core.documents.normal_form import COMPONENTS, containers, variants
 from chalicelib.core.resources.component import Component, ComponentRecord, component_content
 from chalicelib.core.resources.content import Content, slots
 from chalicelib.core.resources.endpoint import Endpoint, Resource
@@ -62,8 +62,8 @@ def _follow_component(
     if not (live.failed or live.status == "Creating"):
         loaded = {
             name: model.body
-            for name, model in seen.models.items()
-            if model and model.created <= live.modified
+            for name in slots({COMPONENTS: {live.name: live.body}}).values()
+            if (model := seen.models.get(name)) and model.created <= live.modified
         }
         content = component_content(live.name, live.body, loaded)
         # While it updates, Describe may show a specification that has not been loaded and never will be.

@@ -59,6 +59,10 @@ class LastLook(Slice):
             unknown=why, unknown_since=self.unknown_since or at, failed_looks=self.failed_looks + 1
         )
 
+    def unfinished(self, why: str, at: datetime) -> Self:
+        """A look that has made progress has not failed."""
+        return self._with(unknown=why, unknown_since=at)
+
     def readable(self) -> Self:
         return self._with(unknown=None, unknown_since=None, failed_looks=0)
 

@@ -146,9 +146,7 @@ def _component(situation: Situation, name: str, record: ComponentRecord) -> Serv
 
 def _model(situation: Situation, name: str, model: Json | None, images: tuple[str, ...]) -> Serving:
     first, arn = next(iter(containers(model or {})), {}), package_of(model)
-    package = next(
-        (record.packages[arn] for record in situation.state.serving.loaded if arn in record.packages), None
-    )
+    package = situation.loaded_packages.get(arn or "")
     return Serving(
         name=name,
         model_package=arn,

@@ -70,7 +70,7 @@ def place_needed(state: State) -> Need:
 
 
 def _look_by(state: State) -> datetime | None:
-    if state.last_look.checked_at is None or _has_work_left(state):
+    if state.last_look.checked_at is None or has_work_left(state):
         return None
     # The look before the end sets a timer for the end itself.
     return min(
@@ -84,7 +84,7 @@ def _look_by(state: State) -> datetime | None:
     )
 
 
-def _has_work_left(state: State) -> bool:
+def has_work_left(state: State) -> bool:
     unfinished = (
         state.rollouts.open
         or state.drift.absent_since

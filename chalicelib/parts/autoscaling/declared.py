@@ -7,6 +7,7 @@ from typing import Any
 from chalicelib.core.documents.shape import NAME, RequestShapes, Shape
 from chalicelib.core.documents.unvalidated import block, entries, variant_reference_faults, variants_by_name
 from chalicelib.core.errors import Fault
+from chalicelib.core.resources.component import MOST_COMPONENTS
 from chalicelib.core.values import Json
 from chalicelib.parts.autoscaling.timetable import readable
 
@@ -29,7 +30,7 @@ def shape(request: RequestShapes) -> Shape:
             Policies=Shape("list", item=policy, max=50), ScheduledActions=Shape("list", item=action, max=200)
         )
     )
-    return Shape("list", item=target, max=110)
+    return Shape("list", item=target, max=MOST_COMPONENTS + 20)
 
 
 def faults(document: Json) -> Iterator[Fault]:

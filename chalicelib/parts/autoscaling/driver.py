@@ -1,17 +1,20 @@
 """Autoscaling in AWS."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from chalicelib.aws.clients import Aws
+from chalicelib.aws.copies import Copies
 from chalicelib.core.changes.outcome import Later, Outcome
 from chalicelib.core.changes.steps import BaseStep
 from chalicelib.core.resources.kinds import COMPONENT, Grant, ManagedEntry, ResourceKey, resource_key
+from chalicelib.core.values import digest
 from chalicelib.parts.autoscaling import perform
 from chalicelib.parts.autoscaling.part import AUTOSCALING
 from chalicelib.parts.autoscaling.raised import raise_minimum
 from chalicelib.parts.autoscaling.read import LISTINGS, NAMESPACE, item_fingerprint, targets
 from chalicelib.parts.autoscaling.restore import restore
-from chalicelib.parts.autoscaling.spec import Detached, Target, entry_of
+from chalicelib.parts.autoscaling.spec import Detached, Target, entry_of, resource_id
 from chalicelib.parts.autoscaling.steps import (
     DetachScaling,
     RaiseMinimum,
@@ -59,9 +62,40 @@ class AutoScalingDriver(Driver[Target, Detached]):
     def read(
         self, aws: Aws, endpoint: str, hosts: Sequence[str], whole: Callable[[ManagedEntry], bool]
     ) -> Reading[Target]:
+        if aws.copies:
+            return Reading(self._changed_only(aws, aws.copies, endpoint, hosts, whole))
         return Reading(
             targets(aws.autoscaling, endpoint, hosts, aws.clock.now(), lambda key: whole(entry_of(key)))
         )
+
+    def _changed_only(
+        self,
+        aws: Aws,
+        copies: Copies,
+        endpoint: str,
+        hosts: Sequence[str],
+        whole: Callable[[ManagedEntry], bool],
+    ) -> dict[str, Target]:
+        """For a large endpoint, the account's listings show which targets to read again."""
+
+        def listed(kind: str) -> dict[str, list[str]]:
+            found: dict[str, list[str]] = {}
+            for owner, mark in copies.pages(kind, tuple[str, str], partial(self.list_page, aws, kind))[0]:
+                found.setdefault(owner, []).append(mark)
+            return found
+
+        def read(key: str) -> dict[str, Target]:
+            return targets(aws.autoscaling, endpoint, [key], aws.clock.now(), lambda _: whole(entry_of(key)))
+
+        registered, found = listed("target"), dict[str, Target]()
+        ids = {key: one for key in hosts if (one := resource_id(endpoint, key)) in registered}
+        details = [listed("policies"), listed("actions")] if any(whole(entry_of(key)) for key in ids) else []
+        for key, one in ids.items():
+            marks = [sorted(each.get(one, ())) for each in (registered, *details * whole(entry_of(key)))]
+            mark = digest([marks, copies.stamps.get(key) if whole(entry_of(key)) else None])
+            copied = copies.described(f"scaling/{key}", dict[str, Target], partial(read, key), mark)
+            found |= {host: target.but(read_at=aws.clock.now()) for host, target in copied.items()}
+        return found
 
     def list_page(
         self, aws: Aws, listing: str, token: str | None

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from chalicelib.aws.errors import AwsError
+from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.outcome import Later
 from chalicelib.core.resources.kinds import resource_key
@@ -15,10 +15,12 @@ from chalicelib.parts.drivers import DRIVERS
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile import admission
 from chalicelib.service.reconcile.runner import run_steps
-from chalicelib.service.reconcile.situations import situation_of, unreadable
+from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 from chalicelib.service.steps.progress import PartAttempt, Progress
 
 _ROUNDS = 4
+_READING = timedelta(seconds=30)
+"""A pass begins no read for a look later than this, which is a third of a worker's time."""
 _WORTH_A_LOOK = 10
 """Seconds. Through a longer pause, the status keeps up with approvals and rejections."""
 
@@ -26,16 +28,17 @@ _WORTH_A_LOOK = 10
 def reconcile(service: Service, name: str, *, hinted: bool) -> tuple[State, timedelta | None]:
     """Gives the saved state, and the time after which it wants another look."""
     before = service.states.load(name)
-    progress = Progress(service, before)
-    pause = _pass(service, progress, hinted)
+    progress, looks = Progress(service, before), _Looks(service, rechecks=not hinted)
+    pause = _pass(service, progress, hinted, looks)
     state = progress.saved
     admission.keep_place(service, state)
     if soaks_of(state) != soaks_of(before):
         service.hint(*service.states.claims.of(resource_key("upstream", name))[0], lane=Lane.URGENT)
-    return state, next_look(state, pause, service.now())
+    delays = [delay for delay in (next_look(state, pause, service.now()), looks.again) if delay is not None]
+    return state, min(delays, default=None)
 
 
-def _pass(service: Service, progress: Progress, hinted: bool) -> Later | None:
+def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -> Later | None:
     """A round ends with a rollout that has a plan to run, or with nothing left to do."""
     pause, looked_again = None, False
     for _ in range(_ROUNDS):
@@ -43,12 +46,12 @@ def _pass(service: Service, progress: Progress, hinted: bool) -> Later | None:
         progress.state = admission.warn_others(service, before, progress.state)
         if pause:
             if hinted and (progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK):
-                progress.state = _look(service, progress.state)
+                progress.state = looks.at(progress.state)
             progress.commit()
             return Later(0, "It has stopped") if _just_stopped(progress) else pause
         pause = _recover(progress)
         closed = len(progress.state.history.fresh.rollouts)
-        progress.state, hinted = _look(service, progress.state), False
+        progress.state, hinted = looks.at(progress.state), False
         if not (progress.saved.version or progress.state.known):
             return None
         # A rollout that ended without a call to AWS may have changed what waits, and why.
@@ -74,10 +77,36 @@ def _recover(progress: Progress) -> Later | None:
     return min(pauses, key=lambda pause: pause.delay, default=None)
 
 
-def _look(service: Service, state: State) -> State:
-    try:
-        reviewed = review(situation_of(service, state, partial=state.declaration.manages))
-    except AwsError as error:
-        return unreadable(service, state, error)
-    admission.clear_own_suspects(service, reviewed.situation)
-    return admission.admit(service, reviewed.situation, advance(reviewed.situation, reviewed.resolution))
+class _Looks:
+    """The looks of one pass. Those at a large endpoint may want to go on `again` after a time."""
+
+    def __init__(self, service: Service, *, rechecks: bool) -> None:
+        self._service, self._rechecks, self._until = service, rechecks, service.now() + _READING
+        self.again: timedelta | None = None
+
+    def at(self, state: State) -> State:
+        service, running, idle = self._service, state.running, not state.rollouts.open
+        # A rollback waits for no slow listing, unless it has already found the stored ones out of date.
+        quick = any(one.scope.going_back for one in state.rollouts.open) and not (running and running.replans)
+        copies = copies_for(service, state.name, quick=quick, rechecks=self._rechecks and idle)
+        left = (self._until - service.now()).total_seconds()
+        try:
+            with service.aws.sagemaker.within(left), service.aws.autoscaling.within(left):
+                situation = situation_of(service, state, partial=state.declaration.manages, copies=copies)
+        except OutOfTime as error:
+            if not copies.reads and left > _READING.total_seconds() / 2:
+                return unreadable(service, state, error)
+            self.again = timedelta(seconds=1)
+            # What was last found stands meanwhile, but not for long.
+            last = state.last_look.checked_at
+            if last and not copies.continued:
+                return state
+            return state.having(state.last_look.unfinished(error.message, service.now()))
+        except AwsError as error:
+            return unreadable(service, state, error)
+        # A look in several goes has not seen what changed between them.
+        more = idle and not situation.seen.unread and (copies.continued or copies.overdue)
+        self.again = timedelta(minutes=1) if more else None
+        reviewed = review(situation)
+        admission.clear_own_suspects(service, reviewed.situation)
+        return admission.admit(service, reviewed.situation, advance(reviewed.situation, reviewed.resolution))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from chalicelib.aws.errors import AwsError
+from chalicelib.aws.copies import FEW, Copies
+from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.domain.rollouts.retreat import rejected_keys
 from chalicelib.domain.situation import Earlier, Situation
 from chalicelib.domain.state.state import State
@@ -20,12 +21,20 @@ def situation_of(
     earlier: Sequence[Earlier] = (),
     *,
     partial: bool = False,
+    copies: Copies,
 ) -> Situation:
     if state.running and state.running.reverting and not (earlier or state.running.plan):
         earlier = service.states.good_revisions(state)
     revisions = [one.revision for one in earlier if one.revision]
-    packages = [*packages, *(arn for revision in revisions for arn in revision.new_packages(None))]
-    seen = observe(service.aws, state, packages, revisions, partial=partial)
+    try:
+        seen = observe(service.aws, state, packages, revisions, partial=partial, copies=copies)
+    except AwsError as error:
+        _keep(service, state, copies, finished=False)
+        if isinstance(error, OutOfTime) and copies.in_use:
+            why = f"It is large, and is still being read ({copies.count:,} resources so far). Ask again soon."
+            raise OutOfTime(state.name, why) from None
+        raise
+    _keep(service, state, copies, finished=not seen.unread)
     if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
         earlier = service.states.good_revisions(state)
     seen = with_sources(service.aws, state, seen, [one.revision for one in earlier if one.revision])
@@ -33,6 +42,17 @@ def situation_of(
     if after and (upstream := service.states.summary(after.endpoint)):
         facts = facts.but(upstream=upstream.soaks)
     return Situation(state, seen.but(gates=facts), service.settings.installation, earlier)
+
+
+def copies_for(service: Service, name: str, *, quick: bool, rechecks: bool = False) -> Copies:
+    return Copies(service.aws.clock, lambda: service.states.copies.load(name), quick=quick, rechecks=rechecks)
+
+
+def _keep(service: Service, state: State, copies: Copies, *, finished: bool) -> None:
+    """A quick look that read little has nothing worth the time that storing it takes."""
+    if copies.in_use and (copies.reads > FEW or not copies.quick):
+        spared = {key for good in state.serving.good for key in good.uses}
+        service.states.copies.save(state.name, copies.to_store(finished=finished, spared=spared))
 
 
 def gate_facts(service: Service, state: State) -> GateFacts:

@@ -13,7 +13,7 @@ from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.messages import Look
-from chalicelib.service.reconcile.situations import situation_of, unreadable
+from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 
 _LONGEST_LOOK = 20
 """Seconds. API Gateway gives up on a request after 29."""
@@ -42,14 +42,23 @@ def situation_for(
     earlier: Sequence[Earlier] = (),
     *,
     partial: bool = False,
+    quick: bool = True,
 ) -> Situation:
     service.aws.sagemaker.in_background = False
-    with service.aws.sagemaker.within(_LONGEST_LOOK):
-        return situation_of(service, state, packages, earlier, partial=partial)
+    copies = copies_for(service, state.name, quick=quick)
+    with service.aws.sagemaker.within(_LONGEST_LOOK), service.aws.autoscaling.within(_LONGEST_LOOK):
+        return situation_of(service, state, packages, earlier, partial=partial, copies=copies)
 
 
-def commit(service: Service, name: str, edit: Callable[[State], State]) -> State:
+def commit(
+    service: Service,
+    name: str,
+    edit: Callable[[State], State],
+    needs_a_look: Callable[[State], bool] = lambda _: True,
+) -> State:
     state = service.states.change(name, edit)
+    if not needs_a_look(state):
+        return state
     try:
         service.send(Look(endpoint=state.name), lane=Lane.URGENT)
     except (BotoCoreError, ClientError):

@@ -10,8 +10,10 @@ from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests import declare as declaring
 from chalicelib.domain.requests.declare import check_others_models, check_removals, removals
 from chalicelib.domain.review.review import Review, review
+from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.preview import Preview, preview, with_edits
+from chalicelib.domain.views.summary import has_work_left
 from chalicelib.gates.soak import check_no_cycle
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile.situations import unreadable
@@ -20,12 +22,13 @@ from chalicelib.service.requests.commit import commit, known, looked_at, situati
 
 def check(service: Service, name: str) -> tuple[State, bool]:
     """The state, and whether it is fresh. If not, the worker is on its way."""
-    fresh = True
+    fresh, soaks = True, {}
 
     def edit(state: State) -> State:
-        nonlocal fresh
+        nonlocal fresh, soaks
+        soaks = soaks_of(state)
         try:
-            state = review(situation_for(service, state)).state
+            state = review(situation_for(service, state, quick=False)).state
         except OutOfTime:
             fresh = False
             return state
@@ -35,7 +38,16 @@ def check(service: Service, name: str) -> tuple[State, bool]:
             raise NotFound(f"There is no endpoint named {name}, and no declaration for one.")
         return state
 
-    state = commit(service, name, edit)
+    def needs_a_look(state: State) -> bool:
+        """The worker is called only for what a request cannot do: steps, alerts, timers and places."""
+        return (
+            not fresh
+            or state.last_look.wake_at is not None
+            or has_work_left(state)
+            or soaks_of(state) != soaks
+        )
+
+    state = commit(service, name, edit, needs_a_look)
     return known(state) if fresh else state, fresh
 
 

@@ -31,6 +31,7 @@ class Progress:
 
     def __init__(self, service: Service, saved: State) -> None:
         self.aws, self._states = service.aws, service.states
+        self.copies = service.states.copies
         self.saved = self.state = saved
 
     @property

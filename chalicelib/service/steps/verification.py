@@ -5,11 +5,13 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from chalicelib.aws import alarms, components, sagemaker
+from chalicelib.aws.copies import FEW, Copies
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
 from chalicelib.core.changes.steps import Bake, Invoke, Watch
 from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.core.patterns import MATCH_SECONDS, is_found
+from chalicelib.core.resources.component import Component
 from chalicelib.core.resources.content import slots
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint, EndpointStatus
 from chalicelib.domain.state.running import THE_ENDPOINT
@@ -45,8 +47,10 @@ def still_loaded(progress: Progress, subjects: Sequence[str] = ()) -> Loaded | O
     counts = {variant.name: variant.current_count for variant in endpoint.variants}
     on = {THE_ENDPOINT: (endpoint.pending_config if endpoint.busy else None) or endpoint.config}
     if not slots(running.target.config):
-        for name in sorted({*subjects, *running.arrived_as} - {THE_ENDPOINT}):
-            component = components.component(client, name)
+        names = sorted({*subjects, *running.arrived_as} - {THE_ENDPOINT})
+        many = _changed_only(progress, names) if len(names) > FEW else {}
+        for name in names:
+            component = many.get(name) or components.component(client, name)
             if component is None:
                 return Displaced(f"Somebody else deleted the component {name}.", name)
             if component.failed:
@@ -60,6 +64,14 @@ def still_loaded(progress: Progress, subjects: Sequence[str] = ()) -> Loaded | O
             return Displaced(f"Somebody else {what} before this rollout had ended.", part)
         progress.running = progress.running.watching(part, now)
     return Loaded(endpoint, counts)
+
+
+def _changed_only(progress: Progress, names: list[str]) -> dict[str, Component]:
+    client, endpoint = progress.aws.sagemaker, progress.state.name
+    copies = Copies(progress.aws.clock, lambda: progress.copies.load(endpoint))
+    copies.open()
+    listed = components.marks(client, endpoint)
+    return components.described(client, copies, {name: listed[name] for name in names if name in listed})
 
 
 @perform.register
