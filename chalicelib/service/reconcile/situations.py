@@ -28,6 +28,11 @@ def situation_of(
     revisions = [one.revision for one in earlier if one.revision]
     try:
         seen = observe(service.aws, state, packages, revisions, partial=partial, copies=copies)
+        if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
+            earlier = service.states.good_revisions(state)
+        seen = with_sources(
+            service.aws, state, seen, [one.revision for one in earlier if one.revision], copies
+        )
     except AwsError as error:
         _keep(service, state, copies, finished=False)
         if isinstance(error, OutOfTime) and copies.in_use:
@@ -35,9 +40,6 @@ def situation_of(
             raise OutOfTime(state.name, why) from None
         raise
     _keep(service, state, copies, finished=not seen.unread)
-    if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
-        earlier = service.states.good_revisions(state)
-    seen = with_sources(service.aws, state, seen, [one.revision for one in earlier if one.revision])
     facts, after = gate_facts(service, state), state.declaration.after
     if after and (upstream := service.states.summary(after.endpoint)):
         facts = facts.but(upstream=upstream.soaks)

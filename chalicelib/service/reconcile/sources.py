@@ -3,15 +3,23 @@
 from collections.abc import Iterable
 
 from chalicelib.aws.clients import Aws
+from chalicelib.aws.copies import FEW, Copies
+from chalicelib.aws.errors import OutOfTime
 from chalicelib.aws.sources import read_sources
 from chalicelib.core.resources.component import component_content
+from chalicelib.core.resources.sources import Source, Stored
+from chalicelib.core.values import digest
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.sources.uses import contents_of, readable, serving_sources, sources_in
 from chalicelib.domain.state.state import State
 
+_READS_A_LOOK = 40
 
-def with_sources(aws: Aws, state: State, seen: Observation, earlier: Iterable[Revision] = ()) -> Observation:
+
+def with_sources(
+    aws: Aws, state: State, seen: Observation, earlier: Iterable[Revision] = (), copies: Copies | None = None
+) -> Observation:
     """Those that serve, and those of the revisions that a rollback may go back to."""
     if seen.endpoint is None:
         return seen
@@ -24,4 +32,45 @@ def with_sources(aws: Aws, state: State, seen: Observation, earlier: Iterable[Re
     sources = serving_sources(state.serving) + [
         one for each in contents for one in sources_in(each, seen.packages)
     ]
-    return seen.but(sources=read_sources(aws, readable(sources, seen.endpoint.arn.split(":")[4])))
+    sources = readable(sources, seen.endpoint.arn.split(":")[4])
+    if not (copies and copies.in_use):
+        return seen.but(sources=read_sources(aws, sources))
+    users: dict[Source, list[str]] = {source: [] for source in sources}
+    for name, live in seen.components.items():
+        for source in sources_in(component_content(name, live.body, models), seen.packages):
+            users.get(source, []).append(f"{name} {live.modified.timestamp()}")
+    return seen.but(sources=_from_copies(aws, copies, users))
+
+
+def _from_copies(aws: Aws, copies: Copies, users: dict[Source, list[str]]) -> dict[str, Stored]:
+    """No listing covers these, so each is read when a component that loads it changes, and in its daily turn."""
+    left, rest = (
+        FEW if copies.quick else _READS_A_LOOK,
+        Stored(unwatched="It has not been read yet", passing=True),
+    )
+    down = False
+
+    def read(source: Source) -> Stored:
+        nonlocal left, rest, down
+        if not (left or down or copies.quick) and users[source]:
+            raise OutOfTime("ListObjectsV2")
+        if down or not left:
+            return rest
+        left, found = left - 1, read_sources(aws, [source])[source.key]
+        if found.passing:
+            down, rest = True, found
+        return found
+
+    def copied(source: Source) -> Stored:
+        if not users[source]:
+            return read(source)
+        mark = digest(sorted(users[source]))
+        return copies.described(
+            f"source/{source.key}",
+            Stored,
+            lambda: read(source),
+            mark,
+            lambda one: "" if one.passing else mark,
+        )
+
+    return {source.key: copied(source) for source in users}
