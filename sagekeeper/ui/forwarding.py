@@ -25,8 +25,8 @@ _ROUTES = {
     "DELETE": f"/freeze|{_ENDPOINT}/(freeze|mute)",
 }
 
-# A sync or a retry. With the route's other fields, whoever had the link could deploy any image.
-_ROLLOUT_FIELDS = {"retry", "reason", "dry_run", "expected_revision", "expected_target"}
+# A sync, a retry or a restart. With the route's other fields, whoever had the link could deploy any image.
+_ROLLOUT_FIELDS = {"retry", "restart", "reason", "dry_run", "expected_revision", "expected_target"}
 
 
 def forward(request: Request, transport: Transport) -> Response:
@@ -57,7 +57,7 @@ def forward(request: Request, transport: Transport) -> Response:
 def _check_rollout(request: Request) -> None:
     body = request.get_json(force=True, silent=True)
     if not (isinstance(body, dict) and body.keys() <= _ROLLOUT_FIELDS):
-        raise Refused(404, "not_forwarded", "The page asks for no rollout but a sync or a retry.")
+        raise Refused(404, "not_forwarded", "The page asks for no rollout but a sync, a retry or a restart.")
 
 
 def _with_ranking(body: bytes) -> bytes:

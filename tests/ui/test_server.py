@@ -104,7 +104,7 @@ def test_only_the_routes_of_the_page_are_forwarded(server):
 
 
 def test_a_sync_or_a_retry_is_forwarded_but_no_other_rollout(server):
-    for body in (b'{"models": {"main": {"Image": "other"}}}', b'{"restart": true}', b"[]"):
+    for body in (b'{"models": {"main": {"Image": "other"}}}', b'{"weights": {"a": 1}}', b"[]"):
         assert code(server.send("POST", "/api/endpoints/churn/rollouts?", body)) == "not_forwarded"
     server.send("POST", "/api/endpoints/churn/rollouts", b'{"retry": true}')
     assert [request[2] for request in server.forwarded] == [b'{"retry": true}']

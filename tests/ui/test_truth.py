@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sagekeeper.cli.outcome import Failure
+from tests.scenarios.test_sources import push
 from tests.ui.driving import ask, button, card, confirm, open_churn
 from tests.world import DAY, HOUR, MINUTE, ROLLOUT, declaration, model, two_variants, variant
 
@@ -211,3 +212,19 @@ def test_an_inconclusive_ramp_is_promoted_a_step_and_then_turned_back(world, tra
     expect(page.locator("#notice")).to_contain_text("is turning back")
     world.settle()
     assert world.live("CurrentWeight")["b"] == 0
+
+
+def test_a_moved_tag_is_a_diff_of_digests_and_is_loaded_by_a_restart(world, transport, visit):
+    first = push(world, "first")
+    world.deploy()
+    second = push(world, "second")
+    world.post("check", 200)
+    page = open_churn(visit(transport))
+    expect(card(page, "Findings").locator(".line code")).to_have_text([first, second])
+    expect(button(page, "Sync")).to_have_count(0)
+    dialog = ask(page, "Restart")
+    expect(dialog).to_contain_text("Needs a second fleet")
+    confirm(dialog, "Restart")
+    expect(dialog).to_have_count(0)
+    world.settle()
+    assert world.kinds() == []

@@ -55,6 +55,17 @@ export function sync(name) {
   });
 }
 
+export function restart(name) {
+  const done = (rollout) => [`Rollout ${rollout.id} will restart ${name}.`];
+  confirm({
+    title: `Restart ${name}?`,
+    about: "New instances load whatever is now at its artifacts' addresses and its image tags. Nobody has approved that.",
+    verb: "Restart",
+    kind: "destructive",
+    ...planned(at(name, "rollouts"), done, () => ({ restart: true })),
+  });
+}
+
 export function retry(name) {
   const done = (rollout) => [`Rollout ${rollout.id} will try again on ${name}.`];
   confirm({

@@ -1,6 +1,6 @@
 // One endpoint: its state, what can be done to it, and its cards.
 
-import { cancel, promote, resume, retry, rollBack, sync } from "./actions.js";
+import { cancel, promote, restart, resume, retry, rollBack, sync } from "./actions.js";
 import { at, call, list } from "./api.js";
 import { freeze, freezeBanner, freezesOf, mute, unfreeze, unmute } from "./controls.js";
 import { findingsCard } from "./diff.js";
@@ -13,6 +13,9 @@ import { hasFailed, isOpen, mode, outcome, syncBadge, unproven, when } from "./w
 
 const ENTRIES = 20;
 const ROLLOUTS = 50;
+
+// A sync does not load an overwritten artifact or a moved tag.
+const needsRestart = ({ kind }) => ["stale_artifact", "stale_image"].includes(kind);
 
 function facts(status) {
   const wanted = status.desired_revision !== status.revision && status.desired_revision;
@@ -70,7 +73,8 @@ function actions(status, current) {
   // One key for both buttons of a pair keeps the focus on it. Their texts differ, so a refresh does replace them.
   return [
     held && button("Promote", `promote ${held.id} ${held.revision} ${held.status}`, () => promote(name, held), "primary"),
-    manages && status.findings.length > 0 && offer("Sync", sync),
+    manages && status.findings.some((one) => needsRestart(one) && one.expected) && offer("Restart", restart),
+    manages && !status.findings.every(needsRestart) && offer("Sync", sync),
     manages && (status.waiting === "blocked" || hasFailed(status.rollout)) && offer("Retry", retry),
     pinned(status.pins).length > 0 && offer("Resume", resume),
     status.muted_until ? offer("Unmute", unmute, "mute") : offer("Mute", mute, "mute"),
