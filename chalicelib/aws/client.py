@@ -29,6 +29,8 @@ _SHARE_OF_PUBLISHED = 0.48
 
 # For other operations AWS names no limit. Each function keeps by itself to a share of this guess.
 _UNPUBLISHED_LIMIT = 10
+_OTHER_LIMITS = {"ListObjectsV2": 5500}
+"""Too high for functions to need to share them."""
 _OUR_SHARE = 0.5
 _BACKGROUND_SHARE = 0.2
 _LISTING_SHARE = 0.4
@@ -156,7 +158,8 @@ class Client:
             background = _LISTING_SHARE if operation.startswith("List") else _BACKGROUND_SHARE
             turns, rate = (
                 self._own_turns,
-                _UNPUBLISHED_LIMIT * (background if self.in_background else _OUR_SHARE),
+                _OTHER_LIMITS.get(operation, _UNPUBLISHED_LIMIT)
+                * (background if self.in_background else _OUR_SHARE),
             )
         now, latest = self._clock.now(), self._deadline
         turn = (
