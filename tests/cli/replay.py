@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from chalicelib.platform import Platform
 from sagekeeper.sandbox.aws.catalog import identify
 from sagekeeper.sandbox.aws.server_defaults import JOB_KINDS
-from sagekeeper.sandbox.aws.wire import invalid, json_response
+from sagekeeper.sandbox.aws.wire import AwsError, invalid, json_response
 from sagekeeper.sandbox.sessions import local_session
 from tests.world import IMAGE, ROLE, model, variant
 
@@ -161,6 +161,8 @@ class Replay:
 
     def _answer(self, request):
         asked = identify(request)
+        if asked.service in ("s3", "ecr"):
+            return AwsError("AccessDenied", "Only SageMaker was recorded.", 403).response(asked.protocol)
         if asked.operation in EMPTY:
             return json_response(200, {EMPTY[asked.operation]: []})
         if asked.operation in LISTINGS:
