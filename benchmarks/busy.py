@@ -15,7 +15,7 @@ from tests.rate_limits import busiest_share
 from tests.world import ROLLOUT, World, declaration, variant
 
 # Seconds after the sweep that finds the fleet begins: first among its listings, then among its looks.
-MOMENTS = (2, 20, 45, 70, 95, 120, 145, 170)
+MOMENTS = (2, 20, 40, 60, 80, 100)
 
 
 def prepare(world: World, names: list[str], count: int) -> None:
@@ -48,9 +48,14 @@ def main(count: int, seed: int = 1, *, show_calls: bool = False) -> None:
         world.forget_the_past()
         world.fault({"latency_ms": 100, "overlap_seed": seed})
         asked = {name: box.now() + timedelta(seconds=at) for name, at in zip(names, MOMENTS, strict=True)}
-        for name, at in zip(names, MOMENTS, strict=True):
+        replies = [
             box.api_after(at, "POST", f"/endpoints/{name}/rollback", {})
-        world.advance(MOMENTS[-1] + 30)
+            for name, at in zip(names, MOMENTS, strict=True)
+        ]
+        world.advance(MOMENTS[-1] + 10)
+        if refused := [reply.result(0).json for reply in replies if reply.result(0).status != 202]:
+            sys.exit(f"A rollback was refused: {refused}")
+        world.until(lambda: len(world.calls("UpdateEndpoint")) >= len(names), 5, within=120)
 
         waits = {name: first_write(world, name).at - asked[name] for name in names}
         background = [call.at for call in box.calls if call.function == "background_worker"]

@@ -24,8 +24,10 @@ _RATE_LIMITS = {
     **dict.fromkeys(["ListEndpoints", "ListEndpointConfigs", "ListModels"], 2),
     **dict.fromkeys(["DescribeEndpoint", "DescribeEndpointConfig", "DescribeModel"], 5),
 }
-# A little under half, so that no minute holds more than half even if calls arrive two seconds after their turn.
+# A little under half, so that no minute holds more than half even if calls arrive 1.5 seconds after their turn.
 _SHARE_OF_PUBLISHED = 0.48
+# By limit. Where a second's worth of calls has room for it, urgent work passes both background workers.
+_TURNS_EARLY = {5: 2}
 
 # For other operations AWS names no limit. Each function keeps by itself to a share of this guess.
 _UNPUBLISHED_LIMIT = 10
@@ -150,7 +152,7 @@ class Client:
             yield from items
 
     def _wait_for_turn(self, operation: str) -> None:
-        """A function holds one turn at a time, so urgent work waits for at most one call of each other."""
+        """A function holds one turn at a time, so no backlog of one can hold up another."""
         turns: Turns
         if operation in _RATE_LIMITS:
             turns, rate = self._shared_turns, _RATE_LIMITS[operation] * _SHARE_OF_PUBLISHED
@@ -169,5 +171,6 @@ class Client:
         )
         if turn is None or (latest and turn > latest):
             raise OutOfTime(operation)
-        if (wait := (turn - self._clock.now()).total_seconds()) > 0:
+        early = 0 if self.in_background else _TURNS_EARLY.get(_RATE_LIMITS.get(operation, 0), 0) / rate
+        if (wait := (turn - self._clock.now()).total_seconds() - early) > 0:
             self._clock.sleep(wait)

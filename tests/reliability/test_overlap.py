@@ -8,6 +8,7 @@ import pytest
 
 from sagekeeper.sandbox.core import Sandbox
 from tests.rate_limits import busiest_share
+from tests.reliability.interrupting import is_write
 from tests.world import MINUTE, ROLLOUT, World, declaration, model, variant
 
 SEEDS = range(int(os.environ.get("SEEDS", "1")))
@@ -155,3 +156,11 @@ def test_a_rejection_in_the_middle_of_a_fleets_rollouts_leaves_none_on_that_vers
     world.advance(3 * ROLLOUT)
     assert [world.serves(name=name) for name in NAMES] == ["v1"] * 4
     assert world.stays_quiet(10 * MINUTE)
+
+
+def test_a_rollback_updates_at_once_to_the_model_and_config_that_are_left(deployed):
+    deployed.release("v2")
+    overlap(deployed, 0)
+    deployed.post("rollback")
+    deployed.advance(8)
+    assert [call.operation for call in deployed.calls() if is_write(call.operation)] == ["UpdateEndpoint"]

@@ -1,13 +1,14 @@
 """Steps on models, configs and tags."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from chalicelib.aws import sagemaker
 from chalicelib.aws.errors import AwsError
 from chalicelib.aws.sagemaker import CONFIGS, MODELS
 from chalicelib.core.changes.outcome import SETTLE, Done, Outcome, Replan
 from chalicelib.core.changes.steps import CreateConfig, CreateModel, DeleteCopy, Retag
+from chalicelib.core.documents.filled import could_be
 from chalicelib.core.documents.normal_form import config_request, model_request
 from chalicelib.core.resources.kinds import ResourceType
 from chalicelib.core.values import Json
@@ -16,6 +17,8 @@ from chalicelib.service.steps.progress import Progress, perform
 
 @perform.register
 def _(step: CreateModel, progress: Progress) -> Outcome:
+    if _left_from_before(progress, MODELS, step, model_request(step.body)):
+        return Done()
     phase = progress.running.executing
     needed_next = not any(
         isinstance(later, CreateModel) for later in phase.plan.steps[phase.cursor + 1 :][:1]
@@ -26,6 +29,8 @@ def _(step: CreateModel, progress: Progress) -> Outcome:
 
 @perform.register
 def _(step: CreateConfig, progress: Progress) -> Outcome:
+    if _left_from_before(progress, CONFIGS, step, config_request(step.body)):
+        return Done()
     outcome = _create(progress, CONFIGS, step, config_request(step.body))
     return outcome or Done(SETTLE)
 
@@ -64,6 +69,16 @@ def described(
         found = sagemaker.resource(progress.aws.sagemaker, kind, name)
         return found.body if found and not (before and found.created > before) else None
     return None
+
+
+def _left_from_before(
+    progress: Progress, of: ResourceType, step: CreateModel | CreateConfig, request: Json
+) -> bool:
+    """What a rollback needs usually still exists. Then it needs neither a write nor a pause to become visible."""
+    if not progress.running.goes_back or step.put_back:
+        return False
+    body = described(progress, of, step.name, before=progress.aws.clock.now() - timedelta(seconds=SETTLE))
+    return body is not None and could_be(body, of.normal(request))
 
 
 def _create(
