@@ -1,8 +1,8 @@
 """What watching a fleet of plain endpoints costs, in the sandbox.
 
-python -m benchmarks.scale ENDPOINTS QUIET_HOURS
+python -m benchmarks.scale ENDPOINTS QUIET_HOURS [--overlap]
 
-Invocations overlap, and each of the service's calls takes 100 ms.
+With `--overlap`, invocations overlap and each of the service's calls takes 100 ms.
 """
 
 import json
@@ -128,7 +128,7 @@ def with_events_lost(world: World) -> dict[str, float]:
     }
 
 
-def main(count: int, hours: int) -> None:
+def main(count: int, hours: int, *, overlap: bool = False) -> None:
     with Sandbox(service=False) as box:
         world, meter = World(box), Meter(box)
         for name in (f"e{number}" for number in range(count)):
@@ -136,7 +136,8 @@ def main(count: int, hours: int) -> None:
             world.create_config(name, [variant("a", name)])
             world.sm.create_endpoint(EndpointName=name, EndpointConfigName=name)
         world.advance(ROLLOUT)
-        world.fault({"latency_ms": 100, "overlap_seed": 1})
+        if overlap:
+            world.fault({"latency_ms": 100, "overlap_seed": 1})
         with meter.attached():
             report = {"first look": first_look(world, meter, count)}
             report[f"{hours} quiet hours"] = quiet(world, meter, count, hours)
@@ -154,4 +155,4 @@ def main(count: int, hours: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main(int(sys.argv[1]), int(sys.argv[2]), overlap="--overlap" in sys.argv)
