@@ -44,6 +44,14 @@ class Slack:
             failure = Refused if reply.status in (400, 413) else Undelivered
             raise failure(f"Slack answered {reply.status}: {reply.text[:100]}", wait)
 
+    def channels(self) -> list[str]:
+        """Those that have a webhook. Reads no URL."""
+        under = [{"Key": "Path", "Option": "OneLevel", "Values": [self._path]}]
+        pages = (
+            self._ssm().get_paginator("describe_parameters").paginate(ParameterFilters=under, MaxResults=50)
+        )
+        return [one["Name"].rpartition("/")[2] for page in pages for one in page["Parameters"]]
+
     @cached_property
     def _parameters(self) -> SSMProvider:
         return SSMProvider(boto3_client=self._ssm())

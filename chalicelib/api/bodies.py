@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from chalicelib.aws.shapes import request_shape
-from chalicelib.core.documents.shape import NAME, Shape, check
+from chalicelib.core.documents.shape import NAME, Shape, check, join
 from chalicelib.core.documents.unvalidated import block
 from chalicelib.core.errors import Fault, Invalid, TooLarge
 from chalicelib.core.values import Json
@@ -52,7 +52,9 @@ ROLLOUT = OPTIONS.plus(
 CLEANUP = Shape("structure", members={"dry_run": _BOOLEAN})
 
 _PACKAGE_ARN = Shape(
-    "string", max=176, pattern=r"arn:aws[a-z-]*:sagemaker:[a-z0-9-]+:\d{12}:model-package/[\w/-]+"
+    "string",
+    max=176,
+    pattern=r"arn:aws[a-z-]*:sagemaker:[a-z0-9-]+:\d{12}:model-package/[a-zA-Z0-9-]+(/[1-9][0-9]*)?",
 )
 
 # Indentation does not count towards the limit, but nothing this large is worth parsing.
@@ -153,7 +155,7 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> Json:
     result: Json = {}
     for key, value in pairs:
         if key in result:
-            raise ValueError(f"the key {key!a} appears twice in one object")
+            raise ValueError(f"the key {join('', key)!a} appears twice in one object")
         result[key] = value
     return result
 

@@ -85,7 +85,7 @@ def plan(call: Call, name: str) -> Preview:
         return declarations.plan_sync(call.service, name)
     declaration, warnings = bodies.declaration(body, name, call.service.settings)
     preview = declarations.plan_declaration(call.service, declaration, call.actor)
-    return preview.but(warnings=tuple(warnings))
+    return preview.but(warnings=(*warnings, *preview.warnings))
 
 
 @route("POST", "/endpoints/{name}/check", {200: replies.StatusReply, 202: replies.StatusReply})

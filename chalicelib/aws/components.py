@@ -68,3 +68,12 @@ def component(client: Client, name: str) -> Component | None:
         current_copies=reply.get("RuntimeConfig", {}).get("CurrentCopyCount"),
         strategy=reply.get("LastDeploymentConfig") or None,
     )
+
+
+def owners(client: Client, names: list[str], but: str) -> dict[str, str]:
+    """For each of these names that a component on another endpoint has, that endpoint."""
+    listed = client.each("ListInferenceComponents", "InferenceComponents", MaxResults=sagemaker.PAGE_SIZE)
+    taken = {one["InferenceComponentName"].lower(): one["EndpointName"] for one in listed}
+    return {
+        name: taken[name.lower()] for name in names if taken.get(name.lower(), but).lower() != but.lower()
+    }

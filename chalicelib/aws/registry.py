@@ -79,3 +79,8 @@ def package(client: Client, arn: str, account: str) -> Package | None:
         created=reply["CreationTime"],
         sources=tuple(source for one in containers for source in sources_of(one)),
     )
+
+
+def group_names(client: Client) -> list[str]:
+    groups = client.each("ListModelPackageGroups", "ModelPackageGroupSummaryList", MaxResults=PAGE_SIZE)
+    return [group["ModelPackageGroupName"] for group in groups]

@@ -41,6 +41,8 @@ class Adoption(Value):
     groups: dict[str, str] = {}
     """The package group that each model could track."""
     warnings: tuple[str, ...] = ()
+    may_deploy: bool = False
+    """Whether the document may differ from what serves, so that managing it starts a rollout."""
 
 
 class Unadoptable(Exception):
@@ -77,7 +79,10 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
         }
     document["Policy"] = {"Mode": "observe"}
     return Adoption(
-        document=document, groups=groups, warnings=tuple(_warnings(situation, document, config_led))
+        document=document,
+        groups=groups,
+        may_deploy=not config_led and (_is_stale(situation) or not situation.steady),
+        warnings=tuple(_warnings(situation, document, config_led)),
     )
 
 
@@ -145,9 +150,13 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterator[str]:
+def _is_stale(situation: Situation) -> bool:
     known = all(record.content.known for record in situation.state.serving.components.values())
-    if stale(situation, None) or not known:
+    return bool(stale(situation, None)) or not known
+
+
+def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterator[str]:
+    if _is_stale(situation):
         yield "It is stale: it does not serve what its config and models now say. This file says what they say."
     if not situation.steady and situation.seen.endpoint:
         yield f"It is {situation.seen.endpoint.status}, so this may not be what it ends up serving."

@@ -26,6 +26,8 @@ class Observation(Value):
     """For each tracked group, lowest version first."""
     packages: dict[str, Package | None] = {}
     components: dict[str, Component] = {}
+    component_owners: dict[str, str] = {}
+    """For each declared component whose name is taken, the other endpoint that has it."""
     parts: dict[str, Any] = {}
     """Each part's `Reading`, by its `stored_as`."""
     alarms: dict[str, str] = {}

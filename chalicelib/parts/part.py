@@ -94,6 +94,10 @@ class Part(ABC, Generic[Live, Memory]):
     def faults(self, document: Json) -> Iterator[Fault]:
         """What its shape alone cannot say. The document may be wrong anywhere."""
 
+    def refusals(self, document: Json) -> Iterator[Fault]:
+        """Warnings of what AWS would refuse, in a document that has no faults."""
+        yield from ()
+
     @abstractmethod
     def declared(self, document: Json) -> dict[str, Json]:
         """Its items in normal form, by key."""

@@ -34,8 +34,10 @@ def function_policies() -> dict[str, Json]:
         allow("ssm", ["GetParameter"], arn("ssm", "parameter${SlackWebhookPath}/*")),
         *_rollouts(),
     ]
+    # For a plan's warnings about misspelt names. Neither call takes a resource, nor gives a webhook's URL.
+    names = [allow("sagemaker", ["ListModelPackageGroups"], "*"), allow("ssm", ["DescribeParameters"], "*")]
     statements = {
-        "api_handler": looking,
+        "api_handler": [*looking, *names],
         "state_change": routing,
         "sagemaker_call": routing,
         "scaling_call": routing,

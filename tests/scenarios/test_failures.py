@@ -20,7 +20,7 @@ def test_a_model_that_fails_its_health_check_is_tried_once_and_the_next_deploys(
     )
     [alert] = deployed.alerts("failed")
     assert "ping health check" in alert
-    assert "sagekeeper rollout churn --retry" in alert
+    assert "--retry" not in alert
 
     deployed.release("v3")
     assert (deployed.serves(), deployed.status()["waiting"]) == ("v3", None)

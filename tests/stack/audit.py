@@ -123,6 +123,8 @@ def _resources(action, params):
             return [f"arn:aws:s3:::{params['Bucket']}"]
         case "ecr":
             return [f"arn:aws:ecr:us-east-1:{params['registryId']}:repository/{params['repositoryName']}"]
+        case "ssm" if "Name" not in params:
+            return ["*"]
         case "ssm":
             return [f"arn:aws:ssm:{_HERE}:parameter{params['Name']}"]
         case "cloudwatch" if "AlarmName" in params:

@@ -8,7 +8,7 @@ from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.serving_record import ServingRecord
-from chalicelib.core.resources.traffic import Capacity, shares
+from chalicelib.core.resources.traffic import Capacity, split_in_words
 from chalicelib.core.values import Json, Value
 
 
@@ -123,6 +123,7 @@ class SetInPlace(BaseStep):
 
     action: Literal["set_in_place"] = "set_in_place"
     weights: dict[str, float] = {}
+    shadows: tuple[str, ...] = ()
     variant: str | None = None
     capacities: dict[Capacity, int] = {}
     expects: dict[str, float] = {}
@@ -133,7 +134,7 @@ class SetInPlace(BaseStep):
 
     @property
     def split(self) -> str:
-        return ", ".join(f"{name} {share:.3g}%" for name, share in _percent(self.weights).items())
+        return split_in_words(self.weights, self.shadows)
 
     def __str__(self) -> str:
         parts = [f"the traffic to {self.split}"] if self.weights else []
@@ -215,10 +216,6 @@ _UNITS = {
     Capacity.MAX_CONCURRENCY: "max concurrency",
     Capacity.PROVISIONED: "provisioned concurrency",
 }
-
-
-def _percent(weights: dict[str, float]) -> dict[str, float]:
-    return {name: share * 100 for name, share in shares(weights).items()}
 
 
 class PutComponent(BaseStep):

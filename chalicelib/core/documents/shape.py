@@ -52,6 +52,10 @@ class Caution(Fault):
     """Worth saying, but no reason to refuse."""
 
 
+def refused(path: str, why: str) -> Caution:
+    return Caution(path=path, message=f"will be refused by AWS: {why}")
+
+
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "structure": ((dict,), "a mapping"),
     "map": ((dict,), "a mapping"),
@@ -95,7 +99,11 @@ def check(value: Any, shape: Shape, path: str = "") -> Iterator[Fault]:
 
 
 def join(path: str, name: object) -> str:
-    return f"{path}.{name}" if path else str(name)
+    """A key that was typed as `TOKEN=secret` holds its value, which no message may show."""
+    name = re.sub(
+        r"(?s)([^\w.-]).+" if path.endswith("Environment") else r"(?s)(=).+", r"\1(hidden)", str(name)
+    )
+    return f"{path}.{name}" if path else name
 
 
 def _structure(value: dict[str, Any], shape: Shape, path: str) -> Iterator[Fault]:

@@ -9,6 +9,7 @@ from chalicelib.core.documents.difference import Difference, differences, keepin
 from chalicelib.core.documents.filled import Filled, added, completed, includes
 from chalicelib.core.documents.normal_form import COMPONENTS, specifications, variants
 from chalicelib.core.documents.path import ROOT, Path
+from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.traffic import weights, with_values, without_weights_and_counts
 from chalicelib.core.values import Json, Value
 
@@ -51,7 +52,7 @@ class Content(Value):
         """Leaves out weights and counts, and models whose content is not known on either side."""
         found: list[Difference] = []
         if self.config != actual.config:
-            found += differences(_frame(self.config), _frame(actual.config), self._root)
+            found += differences(_frame(self, actual), _frame(actual, self), self._root)
         # Several variants may name one model, whose differences are then told once.
         told: dict[str, list[Difference]] = {}
         for slot, name in self._slots.items():
@@ -112,8 +113,19 @@ class Content(Value):
         return Content(config=config, models=models)
 
 
-def _frame(config: Json) -> Json:
-    return renamed(without_weights_and_counts(config), lambda _slot, _name: "a model")
+def _frame(content: Content, other: Content) -> Json:
+    """What both have is compared by its model's content. What only this one has is shown whole."""
+    shared, paired = slots(other.config), dict(variants(other.config))
+
+    def told(slot: str, name: str) -> str:
+        model = content.models.get(name)
+        return "a model" if slot in shared else describe_model(model) if model else name
+
+    frame = without_weights_and_counts(content.config)
+    for (path, bare), (_, whole) in zip(variants(frame), variants(content.config), strict=True):
+        if path not in paired:
+            bare.update(whole)
+    return renamed(frame, told)
 
 
 def _places(config: Json) -> Iterator[tuple[str, Json, str]]:

@@ -42,6 +42,19 @@ def traffic(config: Json, of: Weights) -> dict[str, float]:
     return {name: weight / total for name, weight in of.items()}
 
 
+def shadows_of(config: Json) -> tuple[str, ...]:
+    return tuple(variant["VariantName"] for variant in config.get("ShadowProductionVariants", ()))
+
+
+def split_in_words(of: Weights, shadows: Container[str]) -> str:
+    total = sum(weight for name, weight in of.items() if name not in shadows) or 1
+    percent = {name: f"{100 * weight / total:.3g}%" for name, weight in of.items()}
+    live = ", ".join(f"{name} {share}" for name, share in percent.items() if name not in shadows)
+    return live + "".join(
+        f", with {share} mirrored to {name}" for name, share in percent.items() if name in shadows
+    )
+
+
 def shares(of: Weights) -> dict[str, float]:
     total = sum(of.values()) or 1
     return {name: weight / total for name, weight in of.items()}

@@ -19,6 +19,7 @@ from chalicelib.core.documents.unvalidated import (
 from chalicelib.core.errors import Fault, suggestion
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.delivery_validation import delivery_faults
+from chalicelib.domain.declaration.refusals import refusals
 from chalicelib.parts import PARTS
 
 MAX_BYTES = 1024 * 1024
@@ -48,6 +49,8 @@ def validate(document: Any, shape: Shape) -> Verdict:
     found += [*_parts(document), *delivery_faults(document), *_references(document), *_ignores(document)]
     if too_large(document):
         found.append(Fault(path="", message=f"The declaration is larger than {MAX_BYTES // 1024} KB"))
+    if all(isinstance(fault, Caution) for fault in found):
+        found += refusals(document)
     return Verdict(
         [fault for fault in found if not isinstance(fault, Caution)],
         [fault for fault in found if isinstance(fault, Caution)],

@@ -11,8 +11,8 @@ from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.traffic import (
     WEIGHT,
     capacities,
-    shares,
     takes_weights,
+    traffic,
     traffic_drift,
     unequal_shares,
     variant_path,
@@ -77,8 +77,10 @@ def traffic_differences(expected: Json, actual: Json) -> Iterator[Difference]:
     wanted, live = weights(expected), weights(actual)
     if wanted.keys() == live.keys() and takes_weights(expected):
         for name in unequal_shares(wanted, live):
-            should, does = (rounded(shares(of)[name]) for of in (wanted, live))
-            yield Difference(path=variant_path(expected, name, WEIGHT), expected=should, actual=does)
+            should, does = (rounded(traffic(expected, of)[name]) for of in (wanted, live))
+            # What is mirrored to a shadow is not taken from the variant beside it.
+            if should != does:
+                yield Difference(path=variant_path(expected, name, WEIGHT), expected=should, actual=does)
     counts = capacities(actual)
     for place, count in capacities(expected).items():
         if counts.get(place, count) != count:

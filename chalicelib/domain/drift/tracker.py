@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from chalicelib.core.changes.finding import Finding, Kind
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.documents.path import ignores
 from chalicelib.core.resources.kinds import component_entry
 from chalicelib.core.values import Value
 from chalicelib.domain.situation import Situation
@@ -81,16 +82,7 @@ def _told_by_rollout(state: State, finding: Finding) -> bool:
 
 
 def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
-    kinds = {finding.kind for finding in findings}
-    declaration, command = state.declaration, "status"
     loud = any(finding.urgent for finding in findings)
-    if declaration.manages and kinds - {Kind.REJECTED_VERSION, Kind.UNHEALTHY, Kind.OVERDUE}:
-        by_itself = declaration.heals and not any(kind.missing for kind in kinds)
-        command = "status" if by_itself else "rollout"
-    elif declaration.manages and Kind.REJECTED_VERSION in kinds and not declaration.config_led:
-        command = "rollback"
-    restart = declaration.manages and all(f.kind.needs_restart and f.expected for f in findings)
-    command = "status" if all(kind.needs_restart for kind in kinds) else command
     return Entry(
         at=at,
         action=Action.FINDING_OPENED,
@@ -100,9 +92,7 @@ def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
         if loud
         else f"Drift found: {_kinds(findings)}",
         details=tuple(finding.message for finding in findings),
-        next_command=f"sagekeeper rollout {state.name} --restart"
-        if restart
-        else f"sagekeeper {command} {state.name}",
+        next_command=f"sagekeeper status {state.name}",
     )
 
 
@@ -115,11 +105,17 @@ def _cleared(state: State, findings: list[Finding], at: datetime, *, gone: bool)
         if left
         else "No findings are left."
     )
+    forgotten = any(entry.action is Action.FORGOTTEN for entry in state.history.fresh.entries)
+    ignored = all(ignores(state.declaration.ignored, finding.path) for finding in findings)
+    why = "the declaration was removed" if forgotten else "the declaration ignores it" if ignored else None
     return Entry(
         at=at,
         action=Action.FINDING_CLEARED,
-        message=f"Cleared: {_kinds(findings)}",
-        details=(*(finding.path for finding in findings), ending),
+        outcome="unchecked" if why else None,
+        message=f"No longer checked, because {why}: {_kinds(findings)}"
+        if why
+        else f"Cleared: {_kinds(findings)}",
+        details=(*(finding.path for finding in findings), "Nothing was mended." if why else ending),
         next_command=f"sagekeeper history {state.name}",
     )
 

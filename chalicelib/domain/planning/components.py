@@ -1,5 +1,7 @@
 """Creates, updates, resizes and removes inference components, each without touching the others."""
 
+import math
+
 from chalicelib.core.changes.plan import Plan, Refused
 from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.changes.steps import DeleteComponent, PutComponent, SetCopies
@@ -8,7 +10,8 @@ from chalicelib.core.resources.component import Component, base_of, bases_first,
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.kinds import COMPONENT, component_entry
 from chalicelib.core.resources.packages import describe_model
-from chalicelib.core.resources.traffic import weights
+from chalicelib.core.resources.traffic import hardware, weights
+from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift import models
 from chalicelib.domain.drift.components import copy_changes, path_of
@@ -97,7 +100,8 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
                 tags=situation.namer(target).tags,
             )
         )
-        result += Plan(steps=tuple(steps), changes=changes(situation.as_served(expected), loaded))
+        room = _room(target, name, count or copies(live.body), strategy, beside=True)
+        result += Plan(steps=tuple(steps), changes=changes(situation.as_served(expected), loaded), notes=room)
         count = count if count == 0 else None
     elif scope.everything and loaded:
         result += recreate.models(situation, target, loaded, loaded.models)
@@ -105,6 +109,11 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
 
 
 def _create(situation: Situation, target: Revision, name: str, failed: Component | None) -> Plan:
+    if owner := situation.seen.component_owners.get(name):
+        message = (
+            f"The endpoint {owner} has a component named {name}, and AWS allows a name once in a region."
+        )
+        raise Refused("name_taken", f"{message} Give this one another name, or remove that one first.")
     body, count = target.components[name], copies(target.components[name])
     steps, loads = with_models(situation, target, target.component_content(name))
     if failed:
@@ -118,7 +127,26 @@ def _create(situation: Situation, target: Revision, name: str, failed: Component
         steps.append(SetCopies(name=name, copies=0))
     what = ", ".join(map(describe_model, loads.models.values())) or "its container"
     what = f"an adapter of {base_of(body)}" if base_of(body) else f"{what}, {first} copies"
-    return Plan(steps=tuple(steps), changes=(Difference(path=path_of(name), expected=what),))
+    return Plan(
+        steps=tuple(steps),
+        changes=(Difference(path=path_of(name), expected=what),),
+        notes=_room(target, name, first, None, beside=False),
+    )
+
+
+def _room(
+    target: Revision, name: str, count: int | None, strategy: Json | None, *, beside: bool
+) -> tuple[str, ...]:
+    """A component's copies start on its variant's instances, and an adapter has none."""
+    body = target.components[name]
+    if base_of(body) or not count:
+        return ()
+    if batch := (strategy or {}).get("RollingUpdatePolicy", {}).get("MaximumBatchSize"):
+        count = batch["Value"] if batch["Type"] == "COPY_COUNT" else math.ceil(count * batch["Value"] / 100)
+    kinds = " or ".join(filter(None, hardware(target.config).get(body["VariantName"], ())))
+    needs = f"Component {name} needs room for {count} {'copy' if count == 1 else 'copies'}"
+    where = f" on variant {body['VariantName']}" + (f" ({kinds})" if kinds else "")
+    return (f"{needs}{' at a time' * bool(batch)}{where}{', beside those that run' * beside}.",)
 
 
 def _check_update(name: str, live: Component, expected: Content) -> None:

@@ -12,6 +12,7 @@ from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.traffic import (
     Capacity,
     capacities,
+    shadows_of,
     takes_weights,
     unequal_shares,
     weights,
@@ -70,7 +71,9 @@ def weights_first(
     if not (scope.going_back and shifts and possible) or situation.state.parts.error_at(_WEIGHTS_FIRST):
         return Plan(), endpoint
     shifted = tuple(variant.but(weight=wanted[variant.name]) for variant in endpoint.variants)
-    return Plan(steps=(SetInPlace(weights=wanted, part=_WEIGHTS_FIRST),)), endpoint.but(variants=shifted)
+    return Plan(
+        steps=(SetInPlace(weights=wanted, shadows=shadows_of(target.config), part=_WEIGHTS_FIRST),)
+    ), endpoint.but(variants=shifted)
 
 
 def retag(situation: Situation, endpoint: Endpoint, target: Revision, scope: Scope) -> Plan:
@@ -109,6 +112,6 @@ def _calls(config: Json, endpoint: Endpoint) -> list[SetInPlace]:
     shift = wanted.keys() == endpoint.weights.keys() and unequal_shares(wanted, endpoint.weights)
     return [
         *(call for name, call in calls.items() if name not in shrinking),
-        *([SetInPlace(weights=wanted)] if shift else []),
+        *([SetInPlace(weights=wanted, shadows=shadows_of(config))] if shift else []),
         *(call for name, call in calls.items() if name in shrinking),
     ]

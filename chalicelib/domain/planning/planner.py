@@ -51,8 +51,9 @@ def _endpoint(situation: Situation, target: Revision, scope: Scope) -> Plan:
         if situation.own_failed_creation and not state.declaration.config_led:
             return create(situation, target)
         message = (
-            f"{state.name} has failed, and AWS allows nothing but deleting it. Delete it yourself, then sync."
-        )
+            f"{state.name} has failed, and AWS allows nothing but deleting it. Delete it yourself "
+            f"(aws sagemaker delete-endpoint --endpoint-name {state.name}), then "
+        ) + ("apply its owner's tool." if state.declaration.config_led else "sync.")
         raise Refused("endpoint_failed", message)
     if state.declaration.config_led:
         return config_led.plan(situation, endpoint, target, scope)

@@ -21,7 +21,15 @@ from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.serving_record import ServingRecord
-from chalicelib.core.resources.traffic import WEIGHT, hardware, takes_weights, weights, with_values
+from chalicelib.core.resources.traffic import (
+    WEIGHT,
+    hardware,
+    shadows_of,
+    split_in_words,
+    takes_weights,
+    weights,
+    with_values,
+)
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import traffic_differences
@@ -86,11 +94,18 @@ def replace(situation: Situation, endpoint: Endpoint, target: Revision, scope: S
             steps=tuple(steps),
             changes=changes(situation.as_served(content), situation.served),
             new_fleet=instances(config),
-            notes=(*choice.notes, *dropped),
+            notes=(*choice.notes, *dropped, *_new_split(endpoint, config)),
         )
         + recreate.before_leaving(situation, endpoint, target, new_config)
         + Plan(steps=(switch,))
     )
+
+
+def _new_split(endpoint: Endpoint, config: Json) -> list[str]:
+    """A variant that comes or goes changes the others' shares, though their weights stay."""
+    if not takes_weights(config) or weights(config).keys() == endpoint.weights.keys():
+        return []
+    return [f"Afterwards the traffic goes to {split_in_words(weights(config), shadows_of(config))}."]
 
 
 def _kept(situation: Situation, config: Json) -> tuple[Filled, list[str]]:

@@ -1,16 +1,13 @@
 """Chooses the deployment strategy that goes with an update, and knows what AWS makes of it."""
 
-from collections.abc import Set
-
 from chalicelib.core.changes.plan import Refused
 from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.packages import package_of, version_number
-from chalicelib.core.resources.strategy import LARGEST_SHARE, SMALLEST_SHARE, alarms_of
-from chalicelib.core.resources.traffic import Capacity, capacities, hardware, with_values
+from chalicelib.core.resources.strategy import alarms_of, objection_to, pace_of
+from chalicelib.core.resources.traffic import hardware, with_values
 from chalicelib.core.values import Json, Value
-from chalicelib.domain.planning.limits import serverless
 from chalicelib.domain.situation import Situation
 
 
@@ -29,11 +26,11 @@ def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope)
         return Choice()
     if scope.going_back:
         quick = without_waits(own)
-        quick = None if quick is None or _objection(quick, endpoint.weights.keys(), new.config) else quick
+        quick = None if quick is None or objection_to(quick, endpoint.weights.keys(), new.config) else quick
         return Choice(
             strategy=quick, displaces=own, notes=("A rollback does not wait for the deployment strategy.",)
         )
-    if objection := _objection(own, endpoint.weights.keys(), new.config):
+    if objection := objection_to(own, endpoint.weights.keys(), new.config):
         if declared:
             raise Refused("strategy", f"AWS would refuse the DeploymentConfig: {objection}.")
         return Choice(
@@ -55,7 +52,7 @@ def warnings(situation: Situation) -> tuple[str, ...]:
     config = with_values(
         declaration.config, {}, {place: live[place] for place in situation.self_moving & live.keys()}
     )
-    objection = _objection(declaration.strategy, hardware(config).keys(), config)
+    objection = objection_to(declaration.strategy, hardware(config).keys(), config)
     return (f"AWS would refuse the DeploymentConfig at the next update: {objection}.",) if objection else ()
 
 
@@ -66,7 +63,7 @@ def without_waits(strategy: Json) -> Json | None:
 
 
 def in_words(strategy: Json) -> str:
-    pace = _pace(strategy)
+    pace = pace_of(strategy)
     kind = "rolling" if "RollingUpdatePolicy" in strategy else pace.get("Type", "ALL_AT_ONCE").lower()
     words = (
         "all at once"
@@ -75,32 +72,6 @@ def in_words(strategy: Json) -> str:
     )
     alarms = alarms_of(strategy)
     return f"{words}, and back if {' or '.join(alarms)} fires" if alarms else words
-
-
-def _pace(strategy: Json) -> Json:
-    routing = strategy.get("BlueGreenUpdatePolicy", {}).get("TrafficRoutingConfiguration", {})
-    return dict(strategy.get("RollingUpdatePolicy") or routing)
-
-
-def _objection(strategy: Json, variants: Set[str], new: Json) -> str | None:
-    if hardware(new).keys() != variants:
-        return "a strategy needs the same variant names before and after"
-    if serverless(new):
-        return "serverless endpoints take no strategy"
-    if "RollingUpdatePolicy" in strategy and len(variants) > 1:
-        return "a rolling update needs a single variant"
-    pace = _pace(strategy)
-    field = {"CANARY": "CanarySize", "LINEAR": "LinearStepSize", None: "MaximumBatchSize"}.get(
-        pace.get("Type"), ""
-    )
-    for place, count in capacities(new).items() if field in pace else ():
-        if place.capacity is Capacity.INSTANCES:
-            size = pace[field]
-            share = size["Value"] if size["Type"] == "CAPACITY_PERCENT" else 100 * size["Value"] / count
-            if count < 2 or not SMALLEST_SHARE[field] <= share <= LARGEST_SHARE:
-                bounds = f"{SMALLEST_SHARE[field]} to {LARGEST_SHARE}%"
-                return f"{field} must be {bounds} of a variant's instances, and variant {place.variant} has {count}"
-    return None
 
 
 def _excluded(new: Content) -> str | None:

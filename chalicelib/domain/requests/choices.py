@@ -105,10 +105,37 @@ def _chosen(situation: Situation, current: Revision | None, key: str, choice: Mo
         raise _Unusable("comes from a model package, so give a version or a package ARN")
     else:
         container |= choice
-        if "ModelDataUrl" in choice and (source := container.get("ModelDataSource", {}).get("S3DataSource")):
-            source["S3Uri"] = container.pop("ModelDataUrl")
-            source.pop("ETag", None)
+        if "ModelDataUrl" in choice:
+            _fit_to_artifact(container)
     return model
+
+
+def _fit_to_artifact(container: Json) -> None:
+    """Moves a new ModelDataUrl to where the model has its artifact, with the fields that depend on it."""
+    url, source = container["ModelDataUrl"], container.get("ModelDataSource", {}).get("S3DataSource")
+    prefix, archive = url.endswith("/"), url.lower().endswith((".tar.gz", ".tgz"))
+    several = container.get("Mode") == "MultiModel"
+    if several and archive:
+        raise _Unusable("is a multi-model container, so give a prefix that ends in /, and not one archive")
+    if source is None:
+        if prefix and not several:
+            raise _Unusable(
+                "loads an archive. To load a prefix, give it a ModelDataSource in the declaration"
+            )
+        return
+    if not several and (prefix or archive):
+        source["S3DataType"], source["CompressionType"] = (
+            ("S3Prefix", "None") if prefix else ("S3Object", "Gzip")
+        )
+    elif not several and source["S3DataType"] == "S3Prefix":
+        raise _Unusable("loads a prefix, so give one that ends in /, or an archive that ends in .tar.gz")
+    if url != source["S3Uri"]:
+        # These describe the old artifact. A licence that was accepted holds within its publisher's bucket.
+        moved = url.split("/")[:3] != source["S3Uri"].split("/")[:3]
+        for field in ("ManifestS3Uri", "ManifestEtag", "HubAccessConfig", *["ModelAccessConfig"] * moved):
+            source.pop(field, None)
+    source["S3Uri"] = container.pop("ModelDataUrl")
+    source.pop("ETag", None)
 
 
 def _approved(situation: Situation, key: str, choice: int | str) -> str:

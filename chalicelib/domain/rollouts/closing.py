@@ -42,7 +42,7 @@ def close(
             *_afterwards(state, rollout, block),
         ),
         loud=ending.unverified and bool(state.serving.good),
-        next_command=_next_command(state, rollout, ending, block) if alerts else None,
+        next_command=f"sagekeeper status {state.name}" if alerts else None,
     )
     return state.having(
         state.rollouts.closing(rollout),
@@ -73,19 +73,3 @@ def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator
         )
     elif block and block.cause is Cause.REFUSED and not rollout.packages:
         yield "It is tried again by itself once the reason has gone."
-
-
-def _next_command(state: State, rollout: Rollout, ending: Ending, block: Block | None) -> str:
-    if rollout.scope.ramp:
-        return f"sagekeeper {'rollout' if ending.unverified else 'status'} {state.name}"
-    if ending.unverified and state.serving.good:
-        return f"sagekeeper rollback {state.name}"
-    by_itself = block and (block.cause is Cause.REFUSED or block.retry_at)
-    failed = rollout.status is RolloutStatus.FAILED or (
-        rollout.status is RolloutStatus.SUCCEEDED and rollout.error
-    )
-    return (
-        f"sagekeeper rollout {state.name} --retry"
-        if failed and not by_itself
-        else f"sagekeeper status {state.name}"
-    )

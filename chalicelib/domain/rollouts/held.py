@@ -47,7 +47,7 @@ def hold(situation: Situation, resolution: Resolution) -> State:
     ]
     entry = entry_for(rollout, Action.ROLLOUT_HELD, "is held", at).but(
         details=(str(resolution.reason), *told),
-        next_command=f"sagekeeper promote {state.name} {rollout.id}" if announced else None,
+        next_command=f"sagekeeper status {state.name}" if announced else None,
     )
     return state.having(state.rollouts.holding(rollout)).noting(entry)
 

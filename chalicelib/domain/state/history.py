@@ -1,5 +1,6 @@
 """The records that a change adds, on their way to items of their own."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Self
 
@@ -40,6 +41,10 @@ class History(Slice):
             last_alert=number if entry.next_command else self.last_alert,
             fresh=self.fresh.but(entries=(*self.fresh.entries, entry.but(number=number))),
         )
+
+    def rewording(self, reword: Callable[[Entry], Entry]) -> Self:
+        """Only the entries that have not been committed."""
+        return self._with(fresh=self.fresh.but(entries=tuple(map(reword, self.fresh.entries))))
 
     def filing(self, rollout: Rollout) -> Self:
         return self._with(fresh=self.fresh.but(rollouts=(*self.fresh.rollouts, rollout)))

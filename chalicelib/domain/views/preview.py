@@ -1,16 +1,22 @@
 """A plan as people see it, without the request bodies and the environment values in them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from chalicelib.core.changes.finding import Finding, Kind
 from chalicelib.core.changes.plan import Plan, Refusal
 from chalicelib.core.changes.steps import Move
 from chalicelib.core.documents.difference import Difference, differences
-from chalicelib.core.documents.path import overlap, within
+from chalicelib.core.documents.path import Path, overlap, within
 from chalicelib.core.errors import Fault
 from chalicelib.core.values import Value
 from chalicelib.domain.declaration.declaration import Declaration, Mode
 from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.resolve import resolve
+from chalicelib.domain.drift.endpoint import traffic_differences
+from chalicelib.domain.planning.replace import CLOUDFORMATION_TAG
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.gate import Waiting
@@ -48,6 +54,10 @@ class Preview(Value):
     overwrites: tuple[str, ...] = ()
     """The paths of the findings that the steps will put an end to."""
     declaration_changes: bool = False
+    declares: tuple[Change, ...] = ()
+    """Of a first declaration, what will be stored and no step carries out."""
+    pinned: tuple[Change, ...] = ()
+    """Where a pin keeps `before` although the declaration says `after`."""
     removes: tuple[str, ...] = ()
     warnings: tuple[Fault, ...] = ()
 
@@ -81,12 +91,56 @@ def preview(state: State, target: Revision | None, plan: Plan) -> Preview:
 def with_edits(outlook: Preview, old: Declaration | None, new: Declaration) -> Preview:
     """Adds the edits that no step carries out. A hold that is taken away deploys nothing, and matters."""
     if old is None:
-        return outlook.but(declaration_changes=True)
+        blocks = {k: v for k, v in new.document.items() if not outlook.changes or k in (*_RULES, "Tags")}
+        stored = (_change(one) for field, value in blocks.items() for one in _in_full(value, Path(field)))
+        return outlook.but(declaration_changes=True, declares=tuple(stored))
     edits = differences({"Policy": {}} | new.document, {"Policy": {}} | old.document)
     unseen = [
         edit for edit in edits if not outlook.changes or any(within(edit.path, block) for block in _RULES)
     ]
     return outlook.but(declaration_changes=old != new, changes=(*outlook.changes, *map(_change, unseen)))
+
+
+def with_pins(outlook: Preview, situation: Situation, target: Revision | None) -> Preview:
+    state = situation.state
+    if not (target and state.spec.pins.summary):
+        return outlook
+    declared = resolve(state.having(state.spec.pinning(Pins())), situation.seen).desired
+    if declared is None:
+        return outlook
+    found = declared.endpoint_content().differences(target.endpoint_content())
+    found += traffic_differences(declared.config, target.config)
+    for name in sorted(declared.components.keys() & target.components.keys()):
+        found += declared.component_content(name).differences(target.component_content(name))
+    return outlook.but(pinned=tuple(map(_change, found)))
+
+
+def with_warnings(outlook: Preview, situation: Situation) -> Preview:
+    """What is accepted now, and would be refused at an approval that nobody watches."""
+    declaration, stack = situation.state.declaration, situation.seen.tags.get(CLOUDFORMATION_TAG)
+    if (
+        not (stack and declaration.manages)
+        or declaration.config_led
+        or declaration.takes_over
+        or outlook.refusal
+    ):
+        return outlook
+    message = (
+        f"is not true, and the CloudFormation stack {stack} owns the endpoint, so each new version or config "
+        "will be refused. Set it, or leave EndpointConfig and Models out"
+    )
+    return outlook.but(warnings=(*outlook.warnings, Fault(path="Policy.TakeOver", message=message)))
+
+
+def _in_full(value: Any, path: Path) -> Iterator[Difference]:
+    """A block that is too long to be shown whole is shown by its parts."""
+    for whole in differences(value, None, path):
+        if not (isinstance(whole.expected, str) and isinstance(value, dict | list)):
+            yield whole
+        elif isinstance(value, dict):
+            yield from (one for key, item in value.items() for one in _in_full(item, path / key))
+        else:
+            yield from (one for index, item in enumerate(value) for one in _in_full(item, path.item(index)))
 
 
 def _change(difference: Difference) -> Change:

@@ -12,6 +12,7 @@ from chalicelib.core.resources.kinds import COMPONENT, ManagedEntry, resource_ke
 from chalicelib.core.resources.traffic import VariantCapacity
 from chalicelib.core.values import Json
 from chalicelib.parts.autoscaling import declared, detach, drift, plan
+from chalicelib.parts.autoscaling.refusals import refusals
 from chalicelib.parts.autoscaling.spec import (
     Detached,
     Target,
@@ -51,6 +52,9 @@ class AutoScaling(Part[Target, Detached]):
 
     def faults(self, document: Json) -> Iterator[Fault]:
         return declared.faults(document)
+
+    def refusals(self, document: Json) -> Iterator[Fault]:
+        return refusals(document)
 
     def declared(self, document: Json) -> dict[str, Json]:
         return {key_of(entry): normal_scaling(entry) for entry in document.get(self.block, ())}

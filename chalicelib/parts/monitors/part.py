@@ -11,6 +11,7 @@ from chalicelib.core.resources.fingerprint import list_fingerprint, member_finge
 from chalicelib.core.resources.kinds import ManagedEntry, resource_key
 from chalicelib.core.values import Json
 from chalicelib.parts.monitors import declared, drift, plan
+from chalicelib.parts.monitors.refusals import refusals
 from chalicelib.parts.monitors.spec import Definitions, Monitor, View, entry_of, normal_monitor, path_of
 from chalicelib.parts.monitors.steps import DeleteMonitor, PutMonitor, StartMonitor
 from chalicelib.parts.part import Part, Reading
@@ -28,6 +29,9 @@ class Monitors(Part[Monitor, Definitions]):
 
     def faults(self, document: Json) -> Iterator[Fault]:
         return declared.faults(document)
+
+    def refusals(self, document: Json) -> Iterator[Fault]:
+        return refusals(document)
 
     def declared(self, document: Json) -> dict[str, Json]:
         return {name: normal_monitor(body) for name, body in document.get(self.block, {}).items()}

@@ -162,6 +162,13 @@ def observe(
             seen = seen.but(tags=sagemaker.tags(aws.sagemaker, endpoint.arn))
     if declaration.manages:
         with dispensable():
+            absent = [
+                name for name in declaration.document.get(COMPONENTS, ()) if name not in seen.components
+            ]
+            # A running rollout was planned with this known, and may have a great many still to create.
+            if absent and not (state.running and state.running.plan):
+                seen = seen.but(component_owners=components.owners(aws.sagemaker, absent, state.name))
+        with dispensable():
             seen = seen.but(alarms=alarms.states(aws.cloudwatch, declaration.verify.get("Alarms", ())))
     return _scrubbed(seen.but(unread=str(errors[0]) if errors else None), state)
 

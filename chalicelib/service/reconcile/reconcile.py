@@ -14,6 +14,7 @@ from chalicelib.domain.views.next_look import next_look
 from chalicelib.parts.drivers import DRIVERS
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile import admission
+from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.runner import run_steps
 from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 from chalicelib.service.steps.progress import PartAttempt, Progress
@@ -109,4 +110,5 @@ class _Looks:
         self.again = timedelta(minutes=1) if more else None
         reviewed = review(situation)
         admission.clear_own_suspects(service, reviewed.situation)
-        return admission.admit(service, reviewed.situation, advance(reviewed.situation, reviewed.resolution))
+        state = admission.admit(service, reviewed.situation, advance(reviewed.situation, reviewed.resolution))
+        return with_advice(service, reviewed.situation.with_state(state))

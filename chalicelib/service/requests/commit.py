@@ -13,6 +13,7 @@ from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.messages import Look
+from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 
 _LONGEST_LOOK = 20
@@ -30,7 +31,7 @@ def known(state: State) -> State:
 def looked_at(service: Service, state: State) -> State:
     """For a request that must succeed even if AWS cannot be read."""
     try:
-        return review(situation_for(service, state)).state
+        return with_advice(service, review(situation_for(service, state)).situation)
     except AwsError as error:
         return unreadable(service, state, error)
 

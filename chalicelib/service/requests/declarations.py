@@ -12,12 +12,14 @@ from chalicelib.domain.requests.declare import check_others_models, check_remova
 from chalicelib.domain.review.review import Review, review
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.state.state import State
-from chalicelib.domain.views.preview import Preview, preview, with_edits
+from chalicelib.domain.views.preview import Preview, preview, with_edits, with_pins, with_warnings
 from chalicelib.domain.views.summary import has_work_left
 from chalicelib.gates.soak import check_no_cycle
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.situations import unreadable
 from chalicelib.service.requests.commit import commit, known, looked_at, situation_for
+from chalicelib.service.requests.names import unknown_names
 
 
 def check(service: Service, name: str) -> tuple[State, bool]:
@@ -28,7 +30,7 @@ def check(service: Service, name: str) -> tuple[State, bool]:
         nonlocal fresh, soaks
         soaks = soaks_of(state)
         try:
-            state = review(situation_for(service, state, quick=False)).state
+            state = with_advice(service, review(situation_for(service, state, quick=False)).situation)
         except OutOfTime:
             fresh = False
             return state
@@ -56,7 +58,7 @@ def declare(service: Service, declaration: Declaration, actor: str, *, allow_rem
 
     def edit(old: State) -> State:
         try:
-            state, outlook = _with_declaration(service, old, declaration, actor)
+            reviewed, outlook = _with_declaration(service, old, declaration, actor)
         except AwsError as error:
             state = unreadable(service, declaring.declare(old, declaration, actor, service.now()), error)
             removes = removals(old.spec.declared, state)
@@ -64,7 +66,7 @@ def declare(service: Service, declaration: Declaration, actor: str, *, allow_rem
                 # Without a look there is no telling what this would take down.
                 raise
         else:
-            removes = list(outlook.removes)
+            state, removes = with_advice(service, reviewed.situation), list(outlook.removes)
             if outlook.refusal and not outlook.refusal.passing and outlook.declaration_changes:
                 raise Conflict(outlook.refusal.code, outlook.refusal.message)
         if not allow_removal:
@@ -76,7 +78,11 @@ def declare(service: Service, declaration: Declaration, actor: str, *, allow_rem
 
 def plan_declaration(service: Service, declaration: Declaration, actor: str) -> Preview:
     _check_no_cycle(service, declaration)
-    return _with_declaration(service, service.states.load(declaration.name), declaration, actor)[1]
+    reviewed, outlook = _with_declaration(service, service.states.load(declaration.name), declaration, actor)
+    outlook = outlook.but(warnings=tuple(unknown_names(service, reviewed.situation)))
+    return with_warnings(
+        with_pins(outlook, reviewed.situation, reviewed.resolution.target), reviewed.situation
+    )
 
 
 def plan_sync(service: Service, name: str) -> Preview:
@@ -91,7 +97,7 @@ def forget(service: Service, name: str, actor: str) -> State:
 
 def _with_declaration(
     service: Service, old: State, declaration: Declaration, actor: str
-) -> tuple[State, Preview]:
+) -> tuple[Review, Preview]:
     situation = situation_for(service, declaring.declare(old, declaration, actor, service.now()))
     check_others_models(old.spec.declared, declaration, situation.seen)
     if old.spec.declared is None and situation.seen.endpoint is None:
@@ -101,7 +107,7 @@ def _with_declaration(
     removes = tuple(removals(old.spec.declared, situation.state))
     outlook = with_edits(_outlook(reviewed, Scope()), old.spec.declared, declaration)
     later = () if outlook.refusal else strategy.warnings(situation)
-    return situation.state, outlook.but(removes=removes, notes=(*outlook.notes, *later))
+    return reviewed, outlook.but(removes=removes, notes=(*outlook.notes, *later))
 
 
 def _check_no_cycle(service: Service, declaration: Declaration) -> None:

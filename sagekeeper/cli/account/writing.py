@@ -36,8 +36,11 @@ def as_yaml(adoption: Adoption) -> str:
                 *(_model(key, model, adoption.groups.get(key)) for key, model in value.items()),
             ]
         elif field == "Policy":
+            switching = (
+                "may deploy this file: see the plan" if adoption.may_deploy else "deploys nothing by itself"
+            )
             parts.append(
-                "Policy:\n  Mode: observe  # manage lets sagekeeper deploy; switching deploys nothing by itself\n"
+                f"Policy:\n  Mode: observe  # manage lets sagekeeper deploy; switching {switching}\n"
             )
         else:
             parts.append(dump({field: value}))
@@ -46,7 +49,9 @@ def as_yaml(adoption: Adoption) -> str:
 
 def _model(key: str, model: Json, group: str | None) -> str:
     first, rest = dump({key: model}).split("\n", 1)
-    offer = "  # To deploy each approved version, write this in place of ModelPackageName:\n"
+    offer = (
+        "  # To deploy each approved version, uncomment the next line and delete the ModelPackageName line:\n"
+    )
     offer += f"  # Track: {{ModelPackageGroupName: {group}}}\n"
     return textwrap.indent(f"{first}\n{offer if group else ''}{rest}", "  ")
 

@@ -88,7 +88,11 @@ def _trees(events: Iterator[Any]) -> Iterator[Node]:
     for event in events:
         line = event.start_mark.line + 1
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,"):
-            raise Unreadable(line, f"The tag {tag} means nothing here. Write the value itself.")
+            # Any other may be a secret that begins with !.
+            which = f"The tag {tag}" if tag in ("!Ref", "!Sub", "!GetAtt", "!ImportValue") else "A YAML tag"
+            raise Unreadable(
+                line, f"{which} means nothing here. Write the value itself, in quotes if need be."
+            )
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append(
                 (Node(line, mapping=isinstance(event, yaml.MappingStartEvent), depth=1), event.anchor)
@@ -103,7 +107,10 @@ def _trees(events: Iterator[Any]) -> Iterator[Node]:
             node, anchor = Node(line, event.value, quoted, size=len(event.value) + 2), event.anchor
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise Unreadable(line, f"*{event.anchor} refers to no anchor that is complete before it.")
+                raise Unreadable(
+                    line,
+                    "This refers to no anchor that is complete before it. Quote text that begins with *.",
+                )
             node, anchor = anchors[str(event.anchor)], None
         else:
             continue

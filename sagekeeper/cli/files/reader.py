@@ -12,6 +12,7 @@ from typing import Any
 from chalicelib.core.documents.shape import Caution
 from chalicelib.core.errors import Fault, Invalid
 from chalicelib.domain.declaration.validation import validate
+from sagekeeper.cli.files.foreign import foreign
 from sagekeeper.cli.files.nodes import Node, Unreadable, decoded, documents
 from sagekeeper.cli.files.values import Builder
 from sagekeeper.cli.outcome import Failure, Json
@@ -62,9 +63,9 @@ def read(paths: Sequence[Path], here: Place | None = None) -> Reading:
     reading = Reading()
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
     for file in files:
-        earlier = len(reading.faults)
+        earlier, valid, source = len(reading.faults), len(reading.declared), ""
         try:
-            for node in documents(decoded(_bytes(file))):
+            for node in documents(source := decoded(_bytes(file))):
                 if len(reading.faults) - earlier >= _MOST_FAULTS:
                     raise Unreadable(node.line, f"The rest was not read, after {_MOST_FAULTS} faults.")
                 _take(reading, str(file), node, here)
@@ -72,6 +73,8 @@ def read(paths: Sequence[Path], here: Place | None = None) -> Reading:
             reading.faults.append(
                 {"file": str(file), "line": error.line, "path": "", "message": error.message}
             )
+        if reading.faults[earlier:] and len(reading.declared) == valid and (what := foreign(source)):
+            reading.faults[earlier:] = [{"file": str(file), "line": 1, "path": "", "message": what}]
     reading.faults += [*_repeats(reading.declared), *_cycles(reading.declared)]
     if reading.faults:
         count = "1 fault" if len(reading.faults) == 1 else f"{len(reading.faults)} faults"

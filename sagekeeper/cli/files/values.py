@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from chalicelib.core.documents.shape import Caution, Shape, join
+from chalicelib.core.documents.shape import Caution, Shape, check, join
 from chalicelib.core.errors import Fault
 from sagekeeper.cli.files.nodes import Node
 
@@ -24,7 +24,7 @@ class Builder:
     def build(self, node: Node, shape: Shape, path: str = "") -> Any:
         self.lines.setdefault(path, node.line)
         if node.text is not None:
-            return _typed(self._filled(node, path), shape)
+            return _typed(self._meant(self._filled(node, path), shape, node, path), shape)
         if node.mapping:
             return self._mapping(node, shape, path)
         items = [child for child in node.children if not child.empty]
@@ -33,7 +33,8 @@ class Builder:
     def _mapping(self, node: Node, shape: Shape, path: str) -> dict[str, Any]:
         result, fields = {}, self._fields(node, shape, path)
         if shape.chosen_by in fields:
-            shape = shape.choices.get(str(fields[shape.chosen_by][1].text), shape)
+            choice = _proper(str(fields[shape.chosen_by][1].text), shape.members[shape.chosen_by])
+            shape = shape.choices.get(choice, shape)
         for name, (key, value) in fields.items():
             child = shape.members.get(name) or shape.item or _ANY
             self.lines[join(path, name)] = key.line
@@ -68,15 +69,23 @@ class Builder:
 
     def _spelt(self, key: Node, shape: Shape, path: str) -> str:
         typed = str(key.text)
-        name = next(
-            (known for known in (*shape.members, *shape.refused) if known.lower() == typed.lower()), typed
-        )
+        if shape.key:
+            return self._meant(typed, shape.key, key, join(path, typed.strip()))
+        known = (*shape.members, *shape.refused)
+        name = next((one for one in known if one.lower() == typed.strip().lower()), typed)
         if typed in shape.members or name == typed:
             return typed
         self.faults.append(
             (key.line, Caution(path=join(path, typed), message=f"is read as {name}, its proper spelling"))
         )
         return name
+
+    def _meant(self, typed: str, shape: Shape, node: Node, path: str) -> str:
+        meant = _proper(typed, shape)
+        if meant != typed:
+            how = f"as {meant}, its proper spelling" if shape.enum else "without the spaces around it"
+            self.faults.append((node.line, Caution(path=path, message=f"is read {how}")))
+        return meant
 
     def _filled(self, node: Node, path: str) -> str:
         def value(found: re.Match[str]) -> str:
@@ -93,6 +102,17 @@ class Builder:
 
     def _fault(self, node: Node, path: str, message: str) -> None:
         self.faults.append((node.line, Fault(path=path, message=message)))
+
+
+def _proper(typed: str, shape: Shape) -> str:
+    """Only text that its field would refuse is corrected, and only in its letter case and outer spaces."""
+    word = typed.strip()
+    if shape.enum:
+        return next(
+            (one for one in (typed, *shape.enum) if one in shape.enum and one.lower() == word.lower()), typed
+        )
+    mends = word != typed and shape.pattern and any(check(typed, shape)) and not any(check(word, shape))
+    return word if mends else typed
 
 
 def _typed(text: str, shape: Shape) -> Any:

@@ -29,7 +29,13 @@ def effect(plan: Json) -> Effect:
         return Effect.CREATE if _creates(plan) else Effect.UPDATE
     if plan["declaration_changes"]:
         return Effect.DECLARE
-    return Effect.WAITING if plan["waiting"] else Effect.DRIFTED if plan["findings"] else Effect.NONE
+    return (
+        Effect.WAITING
+        if plan["waiting"] or plan.get("pinned")
+        else Effect.DRIFTED
+        if plan["findings"]
+        else Effect.NONE
+    )
 
 
 def headline(plan: Json) -> str:
@@ -39,6 +45,8 @@ def headline(plan: Json) -> str:
         return f"{plan['revision'] or 'nothing'} → revision {plan['target_revision']}"
     if plan["declaration_changes"]:
         return "the declaration changes, and nothing is deployed now"
+    if plan.get("pinned"):
+        return "a pin overrides the declaration, so nothing is deployed now"
     return "no changes to what serves now" if plan["waiting_reason"] else "no changes"
 
 
@@ -56,10 +64,15 @@ def counted(number: int, noun: str) -> str:
 
 
 def paragraphs(plan: Json, *, with_changes: bool = True) -> list[list[Line]]:
-    changes = [line for change in plan["changes"] for line in change_lines(change)]
+    every = [*plan["changes"], *plan.get("declares", ())]
+    changes = [line for change in every for line in change_lines(change)]
     if changes and not with_changes:
-        changes = [Line(f"({counted(len(plan['changes']), 'change')} not shown)")]
-    return [lines for lines in (changes, [*_steps(plan)], [*_drift(plan)], [*_obstacles(plan)]) if lines]
+        changes = [Line(f"({counted(len(every), 'change')} not shown)")]
+    return [
+        lines
+        for lines in (changes, [*_steps(plan)], [*_pins(plan)], [*_drift(plan)], [*_obstacles(plan)])
+        if lines
+    ]
 
 
 def show_plan(out: Terminal, plan: Json) -> None:
@@ -79,25 +92,37 @@ def show_plans(out: Terminal, plans: Sequence[Json]) -> None:
 def _steps(plan: Json) -> Iterator[Line]:
     for number, step in enumerate(plan["steps"], 1):
         yield Line(f"{number}. {step['description']}")
-    if plan["steps"]:
-        yield Line(_cost(plan))
+    if plan["steps"] and (cost := _cost(plan)):
+        yield Line(cost)
     yield from map(Line, plan["notes"])
 
 
-def _cost(plan: Json) -> str:
+def _cost(plan: Json) -> str | None:
+    """What components need is in the notes."""
+    actions = Counter(step["action"] for step in plan["steps"])
     fleet = (
         " and ".join(f"{count} x {kind}" for kind, count in plan["new_fleet"].items())
         or "serverless capacity"
     )
     if _creates(plan):
         return f"Starts {fleet}."
-    if not plan["fleet_swaps"]:
-        return "Needs no second fleet."
-    return f"Needs a second fleet of {fleet} beside the running one{', twice' if plan['fleet_swaps'] > 1 else ''}."
+    if not actions["update_endpoint"]:
+        return None if actions["put_component"] else "Needs no second fleet."
+    return f"Needs a second fleet of {fleet} beside the running one{', twice' if actions['update_endpoint'] > 1 else ''}."
 
 
 def _creates(plan: Json) -> bool:
     return any(step["action"] == "create_endpoint" for step in plan["steps"])
+
+
+def _pins(plan: Json) -> Iterator[Line]:
+    if plan.get("pinned"):
+        yield Line(
+            f"A pin holds these back until you run: sagekeeper resume {plan['endpoint']}", style="yellow"
+        )
+        yield from (
+            Line(f"  {line.sign} {line.words}") for one in plan["pinned"] for line in change_lines(one)
+        )
 
 
 def _drift(plan: Json) -> Iterator[Line]:
@@ -108,6 +133,8 @@ def _drift(plan: Json) -> Iterator[Line]:
 
 
 def _obstacles(plan: Json) -> Iterator[Line]:
+    for warning in plan.get("warnings", ()):
+        yield Line(f"Warning: {warning['path']} {warning['message']}", style="yellow")
     if plan["refusal"]:
         yield Line(plan["refusal"]["message"], style="red")
     for removed in plan["removes"]:

@@ -7,8 +7,9 @@ function cost(plan) {
   const fleet = Object.entries(plan.new_fleet).map(([kind, count]) => `${count} × ${kind}`);
   const what = fleet.join(" and ") || "serverless capacity";
   if (plan.steps.some((step) => step.action === "create_endpoint")) return `Starts ${what}.`;
-  if (!plan.fleet_swaps) return "Needs no second fleet.";
-  return `Needs a second fleet of ${what} beside the running one${plan.fleet_swaps > 1 ? ", twice" : ""}.`;
+  const count = (action) => plan.steps.filter((step) => step.action === action).length;
+  if (!count("update_endpoint")) return count("put_component") ? "Uses the endpoint's own fleet." : "Needs no second fleet.";
+  return `Needs a second fleet of ${what} beside the running one${count("update_endpoint") > 1 ? ", twice" : ""}.`;
 }
 
 function headline({ revision, target_revision: target, steps }) {

@@ -27,7 +27,6 @@ SUPERSEDED = Ending(status=RolloutStatus.SUPERSEDED)
 BAKING, BAKED = running(steps=SWAP_AND_BAKE, done=2), running(steps=SWAP_AND_BAKE, done=3)
 TURNED = BAKING.turning_round(revision(1), "It answered wrongly.").following(Plan(steps=SWAP))
 REFUSED = running().following(Plan(refusal=Refusal(code="alarm", message="It is firing.")))
-STATUS, RETRY = "sagekeeper status churn", "sagekeeper rollout churn --retry"
 
 
 def failed(blame=Blame.UNKNOWN, **fields):
@@ -66,17 +65,17 @@ def test_an_ending_leaves_a_status_what_is_applied_what_is_good_and_blocks(given
 
 @table(
     {
-        "the model": (Blame.MODEL, ((package(2),), None, RETRY)),
-        "a quota": (Blame.QUOTA, ((), None, RETRY)),
-        "a shortage": (Blame.CAPACITY, ((), NOW + 20 * MINUTE, STATUS)),
-        "our own calls": (Blame.OURSELVES, ((), NOW + 20 * MINUTE, STATUS)),
-        "nothing known": (Blame.UNKNOWN, ((), None, RETRY)),
+        "the model": (Blame.MODEL, ((package(2),), None)),
+        "a quota": (Blame.QUOTA, ((), None)),
+        "a shortage": (Blame.CAPACITY, ((), NOW + 20 * MINUTE)),
+        "our own calls": (Blame.OURSELVES, ((), NOW + 20 * MINUTE)),
+        "nothing known": (Blame.UNKNOWN, ((), None)),
     }
 )
-def test_the_blame_decides_who_is_doubted_when_to_try_again_and_what_to_suggest(given, answer):
+def test_the_blame_decides_who_is_doubted_and_when_to_try_again(given, answer):
     after = ended(running(done=1), failed(given))
     [left] = after.spec.blocks
-    assert (left.doubts, left.retry_at, after.history.fresh.entries[-1].next_command) == answer
+    assert (left.doubts, left.retry_at) == answer
 
 
 @table({"second": (1, NOW + HOUR), "third": (2, NOW + 3 * HOUR), "last": (3, None)})

@@ -1,0 +1,26 @@
+"""Gives new alerts their next command, before they are committed."""
+
+from chalicelib.aws.errors import AwsError
+from chalicelib.domain.advice import advised, may_advise_rollback
+from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.state import State
+from chalicelib.service.context import Service
+from chalicelib.service.reconcile.situations import copies_for, situation_of
+
+_LONGEST_READING = 5
+
+
+def with_advice(service: Service, situation: Situation) -> State:
+    state = situation.state
+    if may_advise_rollback(state):
+        try:
+            earlier, copies = (
+                service.states.good_revisions(state),
+                copies_for(service, state.name, quick=True),
+            )
+            with service.aws.sagemaker.within(_LONGEST_READING):
+                situation = situation_of(service, state, earlier=earlier, partial=True, copies=copies)
+        except AwsError:
+            # The alert must go out all the same, and `status` is never wrong.
+            return state
+    return advised(situation)

@@ -1,0 +1,57 @@
+"""Warns of names in a declaration that name nothing. They may yet come to, so none is refused."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from chalicelib.alerts.slack import DEFAULT_CHANNEL
+from chalicelib.aws import registry
+from chalicelib.aws.errors import AwsError
+from chalicelib.core.errors import Fault, suggestion
+from chalicelib.domain.situation import Situation
+from chalicelib.platform import log
+from chalicelib.service.context import Service
+
+_MOST_COMPARED = 2000
+
+
+def unknown_names(service: Service, situation: Situation) -> Iterator[Fault]:
+    declaration, seen = situation.state.declaration, situation.seen
+
+    @cache
+    def groups() -> list[str]:
+        with service.aws.sagemaker.within(4):
+            return registry.group_names(service.aws.sagemaker)
+
+    for key, track in declaration.tracks.items():
+        # Another account's groups cannot be listed.
+        foreign = track.group.startswith("arn:") and f":{service.settings.account}:" not in track.group
+        if not (foreign or seen.approved.get(track.group)):
+            path, name = f"Models.{key}.Track.ModelPackageGroupName", track.group.rpartition("/")[2]
+            yield from _unless_among(
+                groups, name, path, "which is no package group in this account and region"
+            )
+    if (after := declaration.after) and seen.gates.upstream is None:
+        yield from _unless_among(
+            lambda: (one.status.endpoint for one in islice(service.states.summaries(), _MOST_COMPARED)),
+            after.endpoint,
+            "Policy.After.EndpointName",
+            "which sagekeeper does not know yet, so every version waits",
+        )
+    if (channel := declaration.slack_channel) != DEFAULT_CHANNEL:
+        why = "which has no webhook, so alerts go to the default channel"
+        yield from _unless_among(service.slack.channels, channel, "Policy.SlackChannel", why, str)
+
+
+def _unless_among(
+    names: Callable[[], Iterable[str]], name: str, path: str, why: str, fold: Callable[[str], str] = str.lower
+) -> Iterator[Fault]:
+    try:
+        known = list(names())
+    except (AwsError, BotoCoreError, ClientError) as error:
+        log.warning("A name could not be checked", path=path, error=str(error))
+        return
+    if fold(name) not in map(fold, known):
+        yield Fault(path=path, message=f"is {name}, {why}{suggestion(name, known)}")
