@@ -9,13 +9,14 @@ from sagekeeper.cli.shell import Shell
 _MOST_TOLD = 5
 
 
-def artifacts(shell: Shell) -> Check:
+def artifacts(shell: Shell) -> Check | None:
+    """None when there is nothing to say."""
     try:
         reasons = {why for status in shell.api.items("/endpoints") for why in status.get("unwatched", ())}
     except Failure as failure:
         return Check("artifacts", Verdict.SKIPPED, f"Not checked: {failure.message}")
     if not reasons:
-        return Check("artifacts", Verdict.OK, "No artifact or image is unwatched.")
+        return None
     in_s3 = {why: re.match(r"s3://([^/:]+)", why) for why in reasons}
     buckets = sorted({found[1] for found in in_s3.values() if found})
     others = sorted(why for why, found in in_s3.items() if not found)[:_MOST_TOLD]

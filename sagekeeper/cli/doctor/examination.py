@@ -50,10 +50,7 @@ def _of_service(shell: Shell, stack: Json, test_slack: bool) -> list[Check]:
         unknown = "Not checked, since the API did not answer."
         return [
             Check("version", Verdict.FAILED, failure.message, fix),
-            *(
-                Check(name, Verdict.SKIPPED, unknown)
-                for name in ("rollouts", "cleanup", "sweep", "slack", "artifacts")
-            ),
+            *(Check(name, Verdict.SKIPPED, unknown) for name in ("rollouts", "cleanup", "sweep", "slack")),
         ]
     try:
         slack = service.slack_test(shell) if test_slack else service.slack(health)
@@ -66,7 +63,7 @@ def _of_service(shell: Shell, stack: Json, test_slack: bool) -> list[Check]:
         *service.grants(health, parameters),
         service.sweep(health, stack.get("CreationTime")),
         slack,
-        artifacts(shell),
+        *filter(None, [artifacts(shell)]),
     ]
 
 
