@@ -1,5 +1,7 @@
 """The gates where they meet each other, and meet faults."""
 
+from functools import partial
+
 import pytest
 
 from sagekeeper.sandbox.core import Sandbox
@@ -176,6 +178,19 @@ class TestASoak:
         world.declare(declaration(name="staging", Verify=INVOKE))
         world.advance(2 * ROLLOUT)
         assert world.serves() == "v2"
+
+    @pytest.mark.parametrize("shape", [declaration, partial(hosting, {"chat": component()})])
+    def test_it_stops_when_the_next_version_takes_over_and_not_after_that_ones_bake(self, world, shape):
+        self.stage(world, shape(Verify=BAKE))
+        world.advance(ROLLOUT)
+        world.declare(declaration(After=AFTER | {"SoakSeconds": 480}))
+        world.register("v2")
+        world.advance(MINUTE)
+        until_baking(world, "staging")
+        world.register("v3")
+        world.advance(HOUR + ROLLOUT)
+        updates = [one for one in world.calls("UpdateEndpoint") if one.params["EndpointName"] == "churn"]
+        assert (world.serves(), len(updates)) == ("v3", 1)
 
     def test_one_that_has_ended_outlasts_a_failed_read(self, world):
         self.stage(world, declaration())

@@ -46,7 +46,8 @@ def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -
         before, pause = progress.state, run_steps(service, progress)
         progress.state = admission.warn_others(service, before, progress.state)
         if pause:
-            if hinted and (progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK):
+            waits = progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK
+            if (hinted and waits) or _has_swapped(before, progress):
                 progress.state = looks.at(progress.state)
             progress.commit()
             return Later(0, "It has stopped") if _just_stopped(progress) else pause
@@ -63,6 +64,13 @@ def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -
                 return pause
             looked_again = True
     return pause
+
+
+def _has_swapped(before: State, progress: Progress) -> bool:
+    """Whether other models have just taken over, which ends the soak of those that they replace."""
+    done = progress.running.executing
+    start = before.running.executing.cursor if before.running and before.running.plan else 0
+    return any(step.swaps for step in done.plan.steps[start : done.cursor])
 
 
 def _just_stopped(progress: Progress) -> bool:

@@ -50,8 +50,8 @@ class Wishes:
     promoted: dict = field(default_factory=dict)
     dropped: set = field(default_factory=set)
     cancelled: set = field(default_factory=set)
-    kept: str | None = None
-    """The rejected model whose rollback a person has cancelled."""
+    kept: set = field(default_factory=set)
+    """What answered, or was on its way in, when a person cancelled the rollback of a rejected model."""
     pinned_at: float | None = None
     may_be_pinned: bool = False
     retried_at: float = 0

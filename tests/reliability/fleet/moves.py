@@ -128,7 +128,8 @@ class Moves:
             if status == "held":
                 wishes.dropped.add(self.oracle.witness.label_in(rollout))
             elif rollout["trigger"] == "rejection":
-                wishes.kept = self.places[name].answer
+                place = self.places[name]
+                wishes.kept = {place.answer, *map(self.oracle.witness.label_in, place.with_status("running"))}
             elif rollout["trigger"] == "approval":
                 # One that has not started does not yet say which version it is for.
                 wishes.cancelled.update(self.estate.versions)

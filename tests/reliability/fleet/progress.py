@@ -28,7 +28,7 @@ def rejection(witness, name):
     place, wishes = witness.places[name], witness.estate.wishes[name]
     if not _is_idle(witness, name) or wishes.may_be_pinned or _lacked_capacity(place):
         return None
-    if wishes.kept == place.answer:
+    if place.answer in wishes.kept:
         return None
     due = wishes.current.get("OnRejection") == "rollback" and place.answer in witness.estate.rejected
     if due and place.answer in place.proven[-1:] and (good := something_good(witness, name)):
