@@ -88,12 +88,14 @@ class Result:
     judge: TurnedBack | None = None
     flagger: TurnedBack | None = None
     """At its first failed check, which is its default."""
+    patient_flagger: TurnedBack | None = None
+    """At its tenth, as in its examples."""
     stalled: bool = False
 
 
 def ramp(chance: Random, weather: Weather) -> Result:
     """Both rules see every step, whatever the other has decided."""
-    result, earlier, clock = Result(), list[Pair](), 0
+    result, earlier, clock, failed = Result(), list[Pair](), 0, 0
     for percent in STEPS:
         minutes: list[Pair] = []
         usual = pooled(pair.old for pair in earlier)
@@ -101,7 +103,9 @@ def ramp(chance: Random, weather: Weather) -> Result:
             minutes.append(_draw(chance, weather(clock), percent))
             clock, shown = clock + 1, minutes[:-LATE]
             if shown and (shown[-1].new.error_rate > 0.01 or (shown[-1].new.p99_ms or 0) > 500):
-                result.flagger = result.flagger or TurnedBack(percent, clock)
+                result.flagger, failed = result.flagger or TurnedBack(percent, clock), failed + 1
+                if failed == 10:
+                    result.patient_flagger = TurnedBack(percent, clock)
             case = Case(shown, Limits(), 60 * elapsed, 60 * MINUTES, earlier, percent == 100, usual)
             verdict = Verdict.WORSE if result.judge else judge(case).verdict
             if verdict is Verdict.WORSE:
@@ -110,7 +114,7 @@ def ramp(chance: Random, weather: Weather) -> Result:
                 break
         else:
             result.stalled = True
-        if result.judge and result.flagger:
+        if result.judge and result.patient_flagger:
             break
         earlier += minutes
     return result
@@ -139,10 +143,13 @@ def _cell(turns: list[TurnedBack | None]) -> str:
 
 def main(count: int) -> None:
     print(f"Of {count} ramps, turned back: at all / before 100% / within five minutes\n")
-    print("| The new model | The judge | Flagger's rule | Left inconclusive |\n|---|---|---|---|")
+    print("| The new model | The judge | Flagger, 1 failure | Flagger, 10 failures | Left inconclusive |")
+    print("|---" * 5 + "|")
     for name in WEATHERS:
         results = ramps(name, count)
-        cells = [_cell([one.judge for one in results]), _cell([one.flagger for one in results])]
+        cells = [
+            _cell([getattr(one, rule) for one in results]) for rule in ("judge", "flagger", "patient_flagger")
+        ]
         print(f"| {name} | {' | '.join(cells)} | {sum(one.stalled for one in results) / count:.1%} |")
 
 

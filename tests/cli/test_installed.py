@@ -37,6 +37,7 @@ def test_the_demo_tells_the_whole_story(installed):
         "Drift found: stale_config",
         "failed",
         "in place",
+        "worse (more errors)",
         "(rollback) succeeded",
         "sagekeeper adopt search",
         "deleted",

@@ -11,6 +11,7 @@ import pytest
 from sagekeeper.sandbox.core import Sandbox
 from tests.reliability.interrupting import before_each_call, is_write
 from tests.scenarios.test_monitors import monitored, named
+from tests.scenarios.test_ramp import TRAFFIC, ab
 from tests.scenarios.test_sources import push
 from tests.world import (
     HOUR,
@@ -61,6 +62,18 @@ def weights(world):
     return put(world, two_variants(1, 1))
 
 
+def ramp(world, error_rate=0.001):
+    world.deploy(ab())
+    world.autoscale(2, 9, "a")
+    world.fault(TRAFFIC | {"behaviour": {"match": "v1", "error_rate": error_rate}})
+    body = {"ramp": {"variant": "b", "steps": [50], "seconds": 180}}
+    return insist(world, "POST", "/endpoints/churn/rollouts", body, {"Idempotency-Key": "once"})
+
+
+def ramp_that_turns_back(world):
+    return ramp(world, 0.5)
+
+
 def component_update(world):
     world.deploy(hosting({"chat": component()}))
     return lambda: world.register("v2")
@@ -107,7 +120,7 @@ def insist(world, *request):
 
 
 STORIES = [first_creation, new_model, instance_type_under_autoscaling, weights, component_update, monitor]
-STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest]
+STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest, ramp, ramp_that_turns_back]
 
 
 def outcome(world):

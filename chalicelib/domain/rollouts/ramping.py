@@ -7,7 +7,7 @@ from datetime import datetime
 
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.plan import Plan, Refusal
-from chalicelib.core.changes.rollout import Ramp, RolloutStatus, StepStatus
+from chalicelib.core.changes.rollout import Ramp, Rollout, RolloutStatus, StepStatus
 from chalicelib.core.changes.steps import BaseStep, SetInPlace
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.endpoint import Endpoint
@@ -46,8 +46,14 @@ def starting_point(situation: Situation, endpoint: Endpoint) -> RampStart:
 
 def interrupted(state: State, running: Running, start: RampStart) -> Running | None:
     """The ramp as it stops, or with its way back for a plan once it has stopped."""
+    if running.on_its_way_back:
+        phase = running.executing
+        forbidden = isinstance(phase.step, SetInPlace) and not (phase.intent or state.declaration.manages)
+        return (
+            running.past_step(StepStatus.FAILED, "The endpoint is no longer managed.") if forbidden else None
+        )
     if running.ending:
-        return None if running.on_its_way_back else running.unwinding_by(_way_back(state, running, start))
+        return running.unwinding_by(_way_back(state, running, start))
     if not state.declaration.manages:
         return running.stopping(_cancelled("The endpoint is no longer managed, so the weights stay."))
     for first in state.rollouts.queue[:1]:
@@ -84,6 +90,14 @@ def finish(state: State, running: Running, ending: Ending, at: datetime) -> Stat
     error = " ".join(filter(None, [ending.error, *failures])) or None
     ending = ending.but(status=RolloutStatus.FAILED if stranded else ending.status, error=error)
     return close(state, rollout, ending.but(unverified=stranded), at, notes=notes)
+
+
+def way_back_of(state: State, rollout: Rollout) -> Plan | None:
+    """If this rollout is a ramp that has stopped."""
+    running = state.running
+    if not (running and running.ramp_start and running.ending and running.rollout.id == rollout.id):
+        return None
+    return running.plan if running.on_its_way_back else _way_back(state, running, running.ramp_start)
 
 
 def _way_back(state: State, running: Running, start: RampStart) -> Plan:

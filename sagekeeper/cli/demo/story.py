@@ -66,6 +66,7 @@ def tell(out: Terminal, run: Run) -> None:
             _overwritten_artifact,
             _broken_model,
             _weights,
+            _ramp,
             _rollback,
             _resize,
             _component,
@@ -142,6 +143,16 @@ def _weights(stage: Stage) -> None:
         if c.service == "sagemaker" and c.operation.startswith(("Cr", "Up"))
     ]
     stage.tell(f"Writes to SageMaker: {', '.join(writes)}")
+    stage.invoke("churn", "variant a")
+
+
+def _ramp(stage: Stage) -> None:
+    stage.scene("A ramp turns back on evidence")
+    stage.tell("Somebody wants the baseline back. It is healthy, but now fails one request in a hundred.")
+    stage.box.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
+    stage.box.fault({"behaviour": {"match": "baseline", "error_rate": 0.01}})
+    stage.command("rollout churn --ramp b=10,25,50,100 --every 10m", expect=Exit.ERROR)
+    stage.box.clear_faults()
     stage.invoke("churn", "variant a")
 
 

@@ -5,6 +5,7 @@ import { at, call, list } from "./api.js";
 import { freeze, freezeBanner, freezesOf, mute, unfreeze, unmute } from "./controls.js";
 import { findingsCard } from "./diff.js";
 import { banner, button, fill, h } from "./dom.js";
+import { isRamp } from "./evidence.js";
 import { historyCard } from "./history.js";
 import { blockedWords } from "./plan.js";
 import { rolloutCard } from "./rollout.js";
@@ -75,7 +76,7 @@ function actions(status, current) {
     held && button("Promote", `promote ${held.id} ${held.revision} ${held.status}`, () => promote(name, held), "primary"),
     manages && status.findings.some((one) => needsRestart(one) && one.expected) && offer("Restart", restart),
     manages && !status.findings.every(needsRestart) && offer("Sync", sync),
-    manages && (status.waiting === "blocked" || hasFailed(status.rollout)) && offer("Retry", retry),
+    manages && (status.waiting === "blocked" || (hasFailed(status.rollout) && !isRamp(status.rollout))) && offer("Retry", retry),
     pinned(status.pins).length > 0 && offer("Resume", resume),
     status.muted_until ? offer("Unmute", unmute, "mute") : offer("Mute", mute, "mute"),
     frozen ? offer("Unfreeze", unfreeze, "freeze") : offer("Freeze", freeze, "freeze"),

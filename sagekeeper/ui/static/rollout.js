@@ -1,6 +1,7 @@
 // A rollout and its steps.
 
 import { banner, card, h } from "./dom.js";
+import { evidenceChart } from "./evidence.js";
 import { actor, badge, tone, when } from "./words.js";
 
 const MARKS = { done: "✓", failed: "✕", skipped: "–" };
@@ -28,6 +29,7 @@ export function rolloutCard(rollout, action) {
       h("div.muted", rollout.trigger, " by ", actor(rollout.actor), ` · ${when(time)}`),
       models(rollout),
       rollout.reason && h("blockquote", rollout.reason),
+      evidenceChart(rollout),
       rollout.steps.length > 0 && h("ol.steps", rollout.steps.map(step)),
       rollout.error && !rollout.steps.some(({ note }) => note === rollout.error) && banner("bad", "Error:", rollout.error),
     ),

@@ -85,6 +85,8 @@ def draw_walk(seed, steps, moves=None):
     """
     draw = random.Random(seed)
     start = _start(draw)
+    ramps = "ramp" in moves if moves else seed % 3 == 1
+    moves = moves and [kind for kind in moves if kind != "ramp"]
     kinds = moves or [kind for kind in MOVES if kind in ("approve", "mend") or draw.random() < 0.6]
     if "fault" not in kinds:
         kinds = [kind for kind in kinds if kind != "mend"]
@@ -93,4 +95,10 @@ def draw_walk(seed, steps, moves=None):
     chosen = draw.choices(kinds, [MOVES[kind][0] for kind in kinds], k=steps)
     walk = [(kind, *MOVES[kind][1](draw, draw.choice(names)), draw.choice(pauses)) for kind in chosen]
     # A second version gives the rollbacks that follow somewhere to go.
-    return start, [("approve", "good", 1500), *walk[1:]] if draw.random() < 0.6 else walk
+    walk = [("approve", "good", 1500), *walk[1:]] if draw.random() < 0.6 else walk
+    start["endpoints"][PRODUCTION]["ramps"] = ramps
+    for _ in range(steps // 5 * ramps):
+        shares = sorted(draw.sample(range(10, 100, 10), 2))
+        ramp = ("ramp", shares, draw.choice([0.001, 0.3, 0.3]), draw.choice([0, 10, 70, 200, 400]))
+        walk.insert(draw.randrange(len(walk)), ramp)
+    return start, walk

@@ -8,7 +8,7 @@ from tests.world import MINUTE, World, component, config_led, declaration, hosti
 NAMES = STAGING, PRODUCTION, HOSTED, ADOPTED, OWNED = "staging", "production", "hosted", "adopted", "owned"
 GROUP, COMPONENT = "risk", "scorer"
 BAKE, SOAK = 4 * MINUTE, 10 * MINUTE
-FIRST = "v1-good"
+FIRST, RIVAL = "v1-good", "rival-good"
 POLICY = ("Mode", "OnApproval", "OnRejection", "OnDrift", "SlackChannel")
 
 
@@ -31,6 +31,9 @@ def document(name, settings):
     if name == HOSTED:
         made = hosting({COMPONENT: component(copies=count)}, {"main": main}, f"ml.g5.{size}", **policy)
         return made | {"EndpointName": name}
+    if settings.get("ramps"):
+        variants = [variant(count=count + 1, kind=f"ml.m5.{size}"), variant("b", "rival", weight=0)]
+        return declaration(None, variants, name, {"main": main, "rival": model(RIVAL)}, **policy)
     return declaration(main, [variant(count=count, kind=f"ml.m5.{size}")], name, **policy)
 
 
@@ -92,13 +95,21 @@ class Estate(World):
             self.build(name, [variant("a", f"{name}-old", kind="ml.m5.xlarge")])
         self.declare(document(ADOPTED, {"Mode": "observe"}))
         for name in (STAGING, PRODUCTION, HOSTED):
-            self.declare(document(name, {"verify": self.wishes[name].settings.get("verify")}))
+            settings = self.wishes[name].settings
+            self.declare(document(name, {key: settings.get(key) for key in ("verify", "ramps")}))
         for name in (STAGING, PRODUCTION, HOSTED):
             self.settle(name)
+        if self.ramps:
+            self.autoscale(variant="b", name=PRODUCTION)
         self.advance(SOAK)
         for name, wishes in self.wishes.items():
             self.declare(document(name, wishes.settings))
             wishes.declared.append((self.now, wishes.settings))
+
+    @property
+    def ramps(self):
+        """Whether production has a second variant, which is autoscaled."""
+        return self.wishes[PRODUCTION].settings.get("ramps")
 
     @property
     def now(self):

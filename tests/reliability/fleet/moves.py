@@ -10,6 +10,8 @@ from tests.reliability.fleet.estate import (
     HOSTED,
     NAMES,
     OWNED,
+    PRODUCTION,
+    RIVAL,
     document,
     tracks,
     version_of,
@@ -85,6 +87,12 @@ class Moves:
         if rollout := self._send("POST", f"/endpoints/{name}/rollouts", {"models": {"main": wanted}}):
             wishes.asked[rollout["id"]] = label
             wishes.pinned_at, wishes.may_be_pinned = self.estate.now, True
+
+    def ramp(self, steps, error_rate):
+        self.estate.fault({"behaviour": {"match": RIVAL, "error_rate": error_rate}})
+        self.estate.fault({"traffic": {"endpoint": PRODUCTION, "per_minute": 600}})
+        ramp = {"variant": "b", "steps": steps, "seconds": 180}
+        self._send("POST", f"/endpoints/{PRODUCTION}/rollouts", {"ramp": ramp})
 
     def sync(self, name, retry):
         if self._send("POST", f"/endpoints/{name}/rollouts", {"retry": retry}) and retry:
@@ -191,3 +199,5 @@ class Moves:
     def mend(self):
         self.estate.clear_faults()
         self.estate.faults.clear()
+        if self.estate.ramps:
+            self.estate.fault({"traffic": {"endpoint": PRODUCTION, "per_minute": 600}})

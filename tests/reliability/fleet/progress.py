@@ -1,6 +1,6 @@
 """The oracle's second half: what must not last. Each rule gives its complaint for as long as it has one."""
 
-from tests.reliability.fleet.estate import OWNED, tracks, version_of
+from tests.reliability.fleet.estate import OWNED, PRODUCTION, tracks, version_of
 from tests.world import MINUTE, artifact
 
 PATIENCE = 22 * MINUTE
@@ -62,7 +62,7 @@ def truth(witness, name):
     place = witness.places[name]
     if place.busy or not place.answer or place.status["sync"] != "in_sync":
         return None
-    shown = [one["model_data"] for one in place.status["serving"] if one["model_data"]]
+    shown = [one["model_data"] for one in place.status["serving"] if one["model_data"] and one["name"] != "b"]
     return None if shown == [artifact(place.answer)] else f"in sync on {shown}, but {place.answer} answers"
 
 
@@ -79,4 +79,13 @@ def reason(witness, name):
     return None
 
 
-RULES = (rejection, free_place, ending, truth, reason)
+def minimum(witness, name):
+    estate, place = witness.estate, witness.places[name]
+    if name != PRODUCTION or not estate.ramps or place.busy or place.with_status("running"):
+        return None
+    targets = estate.scaling.describe_scalable_targets(ServiceNamespace="sagemaker")["ScalableTargets"]
+    raised = any(target["MinCapacity"] > 1 for target in targets)
+    return "a ramp has left the autoscaling minimum raised" if raised else None
+
+
+RULES = (minimum, rejection, free_place, ending, truth, reason)

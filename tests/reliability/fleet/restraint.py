@@ -43,6 +43,23 @@ def freeze(case):
     return None
 
 
+def ramp(case):
+    """Its only calls are in place, and a freeze leaves it no way but back."""
+    if not any(step["action"] == "judge" for step in case.rollout.get("steps", ())):
+        return None
+    if case.change.operation != "UpdateEndpointWeightsAndCapacities":
+        return "a ramp loads nothing"
+    before, now = (
+        one.sent["DesiredWeightsAndCapacities"][-1].get("DesiredWeight", 0)
+        for one in ([case.change, *case.earlier][-1], case.change)
+    )
+    return (
+        "the endpoint is frozen"
+        if now > before and case.estate.frozen(case.change.name, case.change.at)
+        else None
+    )
+
+
 def hold(case):
     if not case.must_pass_gates:
         return None
@@ -154,4 +171,4 @@ def success(witness, name, rollout):
     return None
 
 
-RULES = (mode, freeze, hold, soak, suspicion, pin, block, way_back, ownership, limit)
+RULES = (mode, freeze, ramp, hold, soak, suspicion, pin, block, way_back, ownership, limit)

@@ -35,6 +35,7 @@ class Change:
     label: str | None
     """The model that it loads, if any."""
     replaces: str | None
+    sent: dict
     rollout: dict | None = None
     counts: bool = False
     """Whether it is beyond doubt that no person asked for it."""
@@ -139,7 +140,7 @@ class Witness:
             label = self._configs.get(sent.get("EndpointConfigName"))
             label = label or self._models.get(sent.get("Specification", {}).get("ModelName"))
             if call.caller == "service":
-                return Change(name, at, call.operation, label, place.answer)
+                return Change(name, at, call.operation, label, place.answer, sent)
         return None
 
     def _label_of(self, model):
