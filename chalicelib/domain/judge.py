@@ -62,7 +62,9 @@ def judge(case: Case) -> Judgement:
     own = [pair.new for pair in case.minutes if pair.new.requests]
     new, least, due = pooled(own), case.limits.min_invocations, case.elapsed >= case.seconds
     if new.requests < least:
-        return _undecided(case, _DELAY, f"only {new.requests} of the {least} requests needed")
+        # The requests of its last minutes may yet make up the number.
+        patience = _DELAY + case.seconds * bool(new.requests)
+        return _undecided(case, patience, f"only {new.requests} of the {least} requests needed")
     if why := _over_a_limit(own, case.limits, due):
         return Judgement(Verdict.WORSE, why)
     if case.alone:

@@ -26,4 +26,3 @@ def test_a_step_is_promoted_on_the_page_and_the_next_is_charted_as_worse(world, 
     expect(worse).to_contain_text("worse")
     own, other = (worse.locator(kind).first.bounding_box()["width"] for kind in (".own", ".other"))
     assert own > 10 * other
-    page.screenshot(path="/tmp/ramp.png", full_page=True)
