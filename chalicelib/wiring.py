@@ -3,6 +3,7 @@
 from botocore.config import Config
 
 from chalicelib.alerts.slack import Slack
+from chalicelib.aws.authors import user_agent
 from chalicelib.aws.client import Client
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
@@ -54,6 +55,7 @@ def _build(platform: Platform) -> Service:
             timeout=timeout,
             chance=platform.chance,
             shared_turns=SharedTurns(table),
+            user_agent=user_agent(settings.installation),
             on_throttle=lambda: metrics.put({Metric.THROTTLES: 1}),
         )
 
@@ -68,6 +70,7 @@ def _build(platform: Platform) -> Service:
             client("sagemaker-runtime", timeout=35),
             client("s3", timeout=3),
             client("ecr", timeout=3),
+            client("cloudtrail", timeout=3),
             buckets=tuple(settings.artifact_buckets.replace(" ", "").split(",")),
         ),
         metrics=metrics,

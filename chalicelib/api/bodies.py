@@ -47,6 +47,7 @@ ROLLOUT = OPTIONS.plus(
             "seconds": Shape("integer", min=60, max=24 * 3600),
         },
     ).requiring("variant", "steps"),
+    config=NAME,
 )
 """Each of `models` has one of the `model_choices`, which no single shape can say."""
 CLEANUP = Shape("structure", members={"dry_run": _BOOLEAN})

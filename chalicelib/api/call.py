@@ -1,5 +1,6 @@
 """One HTTP request, in the options that the routes need."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -19,6 +20,7 @@ from chalicelib.service.requests.rollouts import Options
 DEFAULT_LIMIT = 100
 HIGHEST_LIMIT = 1000
 LONGEST_KEY = 255
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,21 @@ class Call:
     def limit(self) -> int:
         text = self.query("limit")
         return DEFAULT_LIMIT if text is None else bodies.whole_number(text, "limit", HIGHEST_LIMIT)
+
+    def past(self, name: str) -> datetime:
+        """A time in the query, which is UTC unless it says otherwise."""
+        try:
+            # A + that was not encoded arrives as a space.
+            time = datetime.fromisoformat(
+                re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", self.query(name) or "")
+            )
+            return (time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            pass
+        if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", self.query(name) or ""):
+            return self.service.now() - timedelta(seconds=int(ago[1]) * _SECONDS[ago[2]])
+        message = "must be a time such as 2026-03-01T14:00:00Z, or how long ago, such as 90m, 2h or 7d"
+        raise Invalid("request", [Fault(path=name, message=message)])
 
     def position(self, start: int) -> int:
         """Where a numbered list goes on."""

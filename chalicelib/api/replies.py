@@ -14,6 +14,7 @@ from chalicelib.core.resources.traffic import WEIGHT, takes_weights
 from chalicelib.core.values import Value
 from chalicelib.domain.cleanup import Survey
 from chalicelib.domain.situation import Earlier
+from chalicelib.domain.state.provenance import Host, Period
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import Status
 from chalicelib.domain.views.summary import Summary
@@ -43,6 +44,25 @@ class DeclaredReply(StatusReply):
 class EntryReply(Entry):
     first_sight: bool = Field(default=False, exclude=True)
     loud: bool = Field(default=False, exclude=True)
+
+
+class FleetEntryReply(EntryReply):
+    endpoint: str
+
+
+class ServedReply(Value):
+    """What served at a time. If that is not `known`, `until` is when the records begin."""
+
+    endpoint: str
+    at: datetime
+    known: bool
+    message: str
+    since: datetime | None = None
+    until: datetime | None = None
+    config: str | None = None
+    serving: tuple[Host, ...] = ()
+    rollout: str | None = None
+    released_by: str | None = None
 
 
 class RevisionReply(Value):
@@ -118,6 +138,10 @@ class HistoryPage(Page[EntryReply]):
     """Entries, newest first."""
 
 
+class FleetHistoryPage(Page[FleetEntryReply]):
+    """Every endpoint's entries, newest first."""
+
+
 class SurveyPage(Survey):
     """What still dangles, and on the first page what the run deleted."""
 
@@ -132,6 +156,25 @@ def status(of: Status, shared_freeze: Freeze | None, at: datetime) -> StatusRepl
     )
     freezes = filter(None, (in_force(at, one) for one in (of.freeze, shared_freeze)))
     return StatusReply(**dict(current), freezes=tuple(freezes))
+
+
+def served(state: State, at: datetime, period: Period | None, until: datetime | None) -> ServedReply:
+    name, blind = state.name, state.last_look.unknown_since
+    if period is None or (until is None and blind and blind < at):
+        why = (
+            "the endpoint could not be read"
+            if period
+            else f"its records begin at {until:%Y-%m-%d %H:%M:%S} UTC"
+            if until
+            else "its records have not begun yet"
+        )
+        message = f"sagekeeper does not know what {name} served then: {why}."
+        return ServedReply(endpoint=name, at=at, known=False, message=message, until=until)
+    hosts = tuple(host.but(released_by=host.released_by or None) for host in period.serving)
+    message = f"{name} served config {period.config}." if period.config else f"{name} served nothing."
+    return ServedReply(
+        **dict(period.but(serving=hosts)), endpoint=name, at=at, known=True, message=message, until=until
+    )
 
 
 def released(summaries: Sequence[Summary]) -> ReleasedReply:

@@ -1,6 +1,7 @@
 """The routes. Importing this module adds them to `routing.ROUTES`."""
 
 import re
+from datetime import timedelta
 from itertools import islice
 
 from chalice.app import Response
@@ -9,7 +10,7 @@ from chalicelib.api import bodies, replies
 from chalicelib.api.call import Call, bad_cursor
 from chalicelib.api.routing import ROUTES, route
 from chalicelib.core.documents.shape import NAME_PATTERN
-from chalicelib.core.errors import Conflict, NotFound
+from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.requests.choices import RolloutRequest
@@ -20,13 +21,14 @@ from chalicelib.domain.views.status import status_of
 from chalicelib.gates.grant import CLEANUP_NOT_GRANTED
 from chalicelib.service import health
 from chalicelib.service.messages import Job
-from chalicelib.service.requests import control, declarations, rollouts
+from chalicelib.service.requests import control, declarations, record, rollouts
 from chalicelib.service.requests.commit import known
 from chalicelib.service.requests.rollouts import Answer
 
 __all__ = ["ROUTES"]
 
 _PAGED = ("limit", "cursor")
+_CLOCKS_DIFFER = timedelta(minutes=1)
 
 
 @route("GET", "/endpoints", {200: replies.StatusPage}, query=_PAGED)
@@ -241,6 +243,29 @@ def history(call: Call, name: str) -> replies.HistoryPage:
     return replies.HistoryPage.of(items, max(last - call.limit, 0))
 
 
+@route("GET", "/endpoints/{name}/served", {200: replies.ServedReply}, query=["at"])
+def served(call: Call, name: str) -> replies.ServedReply:
+    """Get what served at a time, with its weights, and who approved and released it."""
+    at, now = call.past("at"), call.service.now()
+    if at > now + _CLOCKS_DIFFER:
+        raise Invalid(
+            "request", [Fault(path="at", message=f"is in the future; it is now {now:%Y-%m-%dT%H:%M:%SZ}")]
+        )
+    state = _recorded(call, name)
+    return replies.served(state, at, *call.service.states.timeline.period(state, at))
+
+
+@route("GET", "/history", {200: replies.FleetHistoryPage}, query=["since", *_PAGED])
+def fleet_history(call: Call) -> replies.FleetHistoryPage:
+    """List every endpoint's entries since a time, newest first."""
+    cursor = call.query("cursor")
+    if cursor and not re.fullmatch(r"[0-9T:.-]{26}Z_[a-z0-9-]{1,63}_[0-9]{10}", cursor):
+        raise bad_cursor()
+    found, more = record.entries_since(call.service, call.past("since"), cursor, call.limit)
+    items = [replies.FleetEntryReply(**dict(entry), endpoint=name) for name, entry in found]
+    return replies.FleetHistoryPage.of(items, more)
+
+
 @route("GET", "/cleanup", {200: replies.SurveyPage}, query=_PAGED)
 def get_cleanup(call: Call) -> replies.SurveyPage:
     """Get the last survey of what dangles."""
@@ -274,7 +299,7 @@ def test_slack(call: Call) -> Response:
 def _recorded(call: Call, name: str) -> State:
     """An endpoint's history outlives both the endpoint and its declaration."""
     state = call.service.states.load(name)
-    return state if state.history.entry_count else known(state)
+    return state if state.history.entry_count or state.provenance.period else known(state)
 
 
 def _status(call: Call, state: State) -> replies.StatusReply:

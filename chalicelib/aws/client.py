@@ -23,6 +23,7 @@ _RATE_LIMITS = {
     "UpdateEndpointWeightsAndCapacities": 1,
     **dict.fromkeys(["ListEndpoints", "ListEndpointConfigs", "ListModels"], 2),
     **dict.fromkeys(["DescribeEndpoint", "DescribeEndpointConfig", "DescribeModel"], 5),
+    "LookupEvents": 2,
 }
 # A little under half, so that no minute holds more than half even if calls arrive 1.5 seconds after their turn.
 _SHARE_OF_PUBLISHED = 0.48
@@ -69,11 +70,13 @@ class Client:
         on_throttle: Callable[[], None] = lambda: None,
         chance: random.Random | None = None,
         shared_turns: Turns | None = None,
+        user_agent: str | None = None,
     ) -> None:
         self._session = session
         self._service = service
         self._clock = clock
         self._timeout = timeout
+        self._user_agent = user_agent
         self._on_throttle = on_throttle
         self._read_attempts = read_attempts
         self._chance = chance or random.Random()
@@ -95,7 +98,12 @@ class Client:
     def _client(self) -> Any:
         make: Any = self._session.client
         # A repeated CreateEndpoint or UpdateEndpoint looks to AWS like a new one, so botocore must not retry.
-        config = Config(retries={"total_max_attempts": 1}, connect_timeout=3, read_timeout=self._timeout)
+        config = Config(
+            retries={"total_max_attempts": 1},
+            connect_timeout=3,
+            read_timeout=self._timeout,
+            user_agent_extra=self._user_agent,
+        )
         return make(self._service, config=config)
 
     def write(self, operation: str, **params: Any) -> Json:

@@ -19,6 +19,7 @@ class Aws:
     runtime: Client
     s3: Client
     ecr: Client
+    cloudtrail: Client
     buckets: tuple[str, ...] = field(kw_only=True)
     """Patterns for the buckets that may be listed."""
     copies: Copies | None = field(default=None, kw_only=True)

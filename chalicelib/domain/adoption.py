@@ -13,6 +13,7 @@ from chalicelib.core.values import Json, Value
 from chalicelib.domain.declaration.revision import NOTHING, Revision
 from chalicelib.domain.drift.endpoint import stale
 from chalicelib.domain.planning.replace import CLOUDFORMATION_TAG
+from chalicelib.domain.provenance.owner import owner_warnings
 from chalicelib.domain.situation import Situation
 from chalicelib.parts import PARTS
 
@@ -162,6 +163,8 @@ def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterato
         yield f"It is {situation.seen.endpoint.status}, so this may not be what it ends up serving."
     if not config_led and (stack := situation.seen.tags.get(CLOUDFORMATION_TAG)):
         yield f"The CloudFormation stack {stack} owns it. While that is so, --config-led is the better fit."
+    elif not config_led:
+        yield from owner_warnings(situation.seen)
     for part in () if config_led else PARTS:
         yield from part.adopt(situation.seen.of(part), situation.seen.at)[1]
     for path, variant in variants(situation.named.config if situation.named and not config_led else {}):

@@ -95,9 +95,15 @@ def _remedies(state: State, entry: Entry) -> Iterator[_Remedy]:
 
 def _for_findings(state: State) -> Iterator[_Remedy]:
     kinds = {finding.kind for finding in state.drift.findings}
+    if Kind.FAILED_UPDATE in kinds and (update := state.provenance.failed_update) and update.refused:
+        # One that AWS rolled back would only fail again.
+        move = partial(_rolls_out, RolloutRequest(config=update.config))
+        yield _Remedy(f"rollout {{name}} --config {update.config}", move)
     if Kind.REJECTED_VERSION in kinds:
         yield _ROLLBACK
-    if any(not kind.needs_restart for kind in kinds - {Kind.REJECTED_VERSION, Kind.OVERDUE}):
+    if any(
+        not kind.needs_restart for kind in kinds - {Kind.REJECTED_VERSION, Kind.OVERDUE, Kind.FAILED_UPDATE}
+    ):
         yield _SYNC
         if any(block.blame is not Blame.MODEL and not block.cause.judged for block in state.spec.blocks):
             yield _RETRY

@@ -1,11 +1,16 @@
-"""Works out which endpoints an event may concern. Events are lost, doubled and reordered, so that is all."""
+"""Works out which endpoints an event may concern. Events are lost, doubled and reordered, so the look
+reads the truth again, and takes from an event only who made the call.
+"""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
+from chalicelib.aws.authors import call_in
 from chalicelib.aws.queues import Lane
+from chalicelib.core.documents.shape import NAME_PATTERN
 from chalicelib.core.resources.fingerprint import registry_key
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.packages import group_arn
@@ -13,6 +18,7 @@ from chalicelib.core.values import Json
 from chalicelib.parts.drivers import DRIVERS
 from chalicelib.platform import log
 from chalicelib.service.context import Service
+from chalicelib.service.messages import Look
 
 STATE_CHANGES = (
     "SageMaker Model Package State Change",
@@ -52,6 +58,9 @@ _NAMED_BY = {
     "modelname": "model",
 }
 
+_SCALING_IN_THE_WAY = "deregister"
+"""In the one refusal that a rollout of ours can overcome."""
+
 
 class _Unreadable(Exception):
     pass
@@ -61,12 +70,27 @@ def route(service: Service, event: Json) -> None:
     try:
         names = list(dict.fromkeys(_concerned(service, _fields(event))))
         with log.append_context_keys(correlation_id=event.get("id")):
+            if event.get("detail-type") == API_CALL:
+                _note_the_caller(service, event["detail"], names)
             service.hint(*names, lane=Lane.URGENT)
     except (_Unreadable, ValidationError):
         # The event itself stays out of the log, because a model's holds its environment.
         log.warning(
             "Dropped an event that cannot be read", event_id=event.get("id"), type=event.get("detail-type")
         )
+
+
+def _note_the_caller(service: Service, record: Json, concerned: list[str]) -> None:
+    call = call_in(record, service.settings.installation)
+    if call is None:
+        return
+    if not call.refusal:
+        if concerned:
+            service.states.calls.keep(call)
+    elif call.by.call == "UpdateEndpoint" and _SCALING_IN_THE_WAY in call.refusal and not call.blameless:
+        names = [record["requestParameters"].get(field) for field in ("endpointName", "endpointConfigName")]
+        if all(isinstance(name, str) and re.fullmatch(NAME_PATTERN, name) for name in names):
+            service.send(Look(endpoint=names[0], refused=call), lane=Lane.URGENT)
 
 
 def _fields(event: Json) -> dict[str, str] | None:

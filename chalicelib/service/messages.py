@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.documents.shape import NAME_PATTERN
 from chalicelib.core.values import Value
 
@@ -26,6 +27,8 @@ class Turn(_Message):
 
 class Look(Turn):
     kind: Literal["look"] = "look"
+    refused: TrailCall | None = None
+    """An update that AWS refused, of which no read of the endpoint would tell."""
     endpoint: EndpointName
 
 

@@ -22,6 +22,7 @@ _STEP_TYPES = {
 DOCUMENTS = (
     *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "trusted", "cancelled"),
     *("record", "incoming", "components", "applied", "good", "verified", "described"),
+    *("leads", "decisions", "period"),
     *("rollback_to", "target", "unverified", "plan"),
     *(field for part in PARTS for field in part.memory.large),
 )

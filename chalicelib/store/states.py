@@ -11,20 +11,23 @@ from pydantic import ValidationError
 from chalicelib.core.values import Address, Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Earlier
+from chalicelib.domain.state.history import History
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.summary import Summary, summary_of, uses_of
 from chalicelib.platform import Clock
 from chalicelib.store import codec
+from chalicelib.store.calls import Calls
 from chalicelib.store.claims import Claims
 from chalicelib.store.copies import CopyStore
 from chalicelib.store.documents import Documents, LostDocument
 from chalicelib.store.journal import Journals
 from chalicelib.store.table import ConditionFailed, Table
+from chalicelib.store.timeline import Timeline
 
 _HEADS = "heads"
 
 # The next look takes these afresh from what the endpoint serves, so the loss of one is no reason to stop.
-_REDISCOVERED = ("applied", "record", "incoming", "components")
+_REDISCOVERED = ("applied", "record", "incoming", "components", "leads", "decisions", "period")
 
 _BLANK = codec.flatten(State(name=""))
 _ATTEMPTS = 60
@@ -42,6 +45,8 @@ class States:
         self.claims = Claims(table, clock)
         self.copies = CopyStore(table, clock)
         self._documents = Documents(table)
+        self.calls = Calls(table)
+        self.timeline = Timeline(table, self._documents)
 
     def load(self, name: str) -> State:
         """A state with version 0 has never been saved."""
@@ -54,6 +59,12 @@ class States:
                 fields[field], stored[field] = self._documents.read(name, address), address
         return codec.unflatten(fields, stored)
 
+    def history(self, name: str) -> State:
+        """A state with nothing but its history, which takes one read."""
+        head = self._table.get(_HEADS, name.lower())
+        fields = json.loads(head["head"]) if head else {"name": name}
+        return State(name=fields["name"], history=History.model_validate(fields))
+
     def save(self, old: State, new: State) -> State:
         """Commits `new`, with the history and alerts in it, unless the state has moved on from `old`.
 
@@ -63,6 +74,7 @@ class States:
             return old
         name, commit = new.name, uuid4().hex
         self.journals.file(name, old.history.unfiled)
+        self.timeline.file(old, new)
         new, head = self._with_documents_written(old, new.having(new.history.committed()))
         summary = summary_of(new, self._installation)
         used_before = uses_of(old, self._installation).keys()

@@ -80,15 +80,15 @@ class Api:
             raise in_doubt(failure, method, path, data)
         raise failure
 
-    def pages(self, path: str, limit: int = 500) -> Iterator[Json]:
-        page = self.call("GET", path, limit=limit)
+    def pages(self, path: str, limit: int = 500, **query: str) -> Iterator[Json]:
+        page = self.call("GET", path, None, limit=limit, **query)
         yield page
         while page["cursor"]:
-            page = self.call("GET", path, limit=limit, cursor=page["cursor"])
+            page = self.call("GET", path, None, limit=limit, cursor=page["cursor"], **query)
             yield page
 
-    def items(self, path: str, limit: int = 500) -> Iterator[Json]:
-        for page in self.pages(path, limit):
+    def items(self, path: str, limit: int = 500, **query: str) -> Iterator[Json]:
+        for page in self.pages(path, limit, **query):
             yield from page["items"]
 
 

@@ -22,12 +22,15 @@ def function_policies() -> dict[str, Json]:
     """By the function's name in `app.py`."""
     dead_events = _send("EventDeadLetters")
     routing = [allow("dynamodb", ["GetItem"], arn_of("Table")), _send("UrgentQueue"), dead_events]
+    only_calls = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["calls#*"]}}
+    noting_calls = allow("dynamodb", ["PutItem"], arn_of("Table"), **only_calls)
     scheduled = [_send("BackgroundQueue"), dead_events]
     looking = [
         allow("dynamodb", ["GetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"], arn_of("Table")),
         _send("UrgentQueue", "BackgroundQueue"),
         *_reading(arn),
         *only_if("MayListArtifacts", allow("s3", ["ListBucket"], _artifact_buckets())),
+        allow("cloudtrail", ["LookupEvents"], "*"),
     ]
     working = [
         *looking,
@@ -39,8 +42,8 @@ def function_policies() -> dict[str, Json]:
     statements = {
         "api_handler": [*looking, *names],
         "state_change": routing,
-        "sagemaker_call": routing,
-        "scaling_call": routing,
+        "sagemaker_call": [*routing, noting_calls],
+        "scaling_call": [*routing, noting_calls],
         "sweep": scheduled,
         "cleanup": scheduled,
         "urgent_worker": [*working, _receive("UrgentQueue")],

@@ -9,6 +9,7 @@ from sagekeeper.packaging.statements import Json
 
 SERVICES = (
     "application-autoscaling",
+    "cloudtrail",
     "cloudwatch",
     "dynamodb",
     "ecr",

@@ -33,10 +33,10 @@ def shorten(client: Any, authorization: Callable[[str], str]) -> None:
 
 def _send_as_serialised(client: Any, authorization: str) -> None:
     """Leaves out the step that signs, and with it the events `request-created` and `before-sign`."""
-    agent = client.meta.config.user_agent
+    agent = f"{client.meta.config.user_agent} {client.meta.config.user_agent_extra or ''}".strip()
 
     def create_request(serialised: dict[str, Any], _operation: Any) -> AWSPreparedRequest:
-        headers: Any = {**serialised["headers"], "Authorization": authorization}
+        headers: Any = {**serialised["headers"], "Authorization": authorization, "User-Agent": agent}
         return AWSPreparedRequest(serialised["method"], serialised["url"], headers, serialised["body"], False)
 
     client._endpoint.create_request = create_request

@@ -51,6 +51,14 @@ _PARAMETERS: dict[str, Json] = {
     },
     "cursor": {"description": "The cursor of the page before", "schema": {"type": "string"}},
     "dry_run": {"description": "Answer, and change nothing", "schema": {"type": "boolean", "default": False}},
+    **{
+        name: {
+            "description": "A time, in UTC unless it says otherwise; or how long ago, such as 2h",
+            "required": True,
+            "schema": {"type": "string"},
+        }
+        for name in ("at", "since")
+    },
     "allow_removal": {
         "description": "Allow taking down what is serving",
         "schema": {"type": "boolean", "default": False},

@@ -19,7 +19,7 @@ _ENDPOINT = "/endpoints/[a-zA-Z0-9-]{1,63}"
 
 # The declaration's route is not among these, because its answer holds environment values.
 _ROUTES = {
-    "GET": f"/health|/freeze|/endpoints|{_ENDPOINT}(/rollouts(/[0-9]{{1,9}})?|/history|/revisions)?",
+    "GET": f"/health|/freeze|/history|/endpoints|{_ENDPOINT}(/rollouts(/[0-9]{{1,9}})?|/history|/revisions|/served)?",
     "POST": f"{_ENDPOINT}/(rollback|resume|rollouts(/[0-9]{{1,9}}/(promote|cancel))?)",
     "PUT": f"/freeze|{_ENDPOINT}/(freeze|mute)",
     "DELETE": f"/freeze|{_ENDPOINT}/(freeze|mute)",

@@ -90,6 +90,19 @@ def config_led_heal(world):
     return lambda: world.replace_config("new")
 
 
+def owners_config(world):
+    world.build()
+    world.autoscale(2, 9)
+    world.declare(config_led())
+    world.create_config("next", [variant("a", "churn-old", kind="ml.c5.large")])
+    return insist(world, "POST", "/endpoints/churn/rollouts", {"config": "next"}, {"Idempotency-Key": "k"})
+
+
+def moved_by_hand(world):
+    world.deploy()
+    return lambda: world.move_by_hand("other")
+
+
 def verified_rollback(world):
     world.deploy(declaration(Verify={"Invoke": [{"Body": "1", "ExpectMatch": "v1"}]}))
     return lambda: world.register("v2")
@@ -121,6 +134,7 @@ def insist(world, *request):
 
 STORIES = [first_creation, new_model, instance_type_under_autoscaling, weights, component_update, monitor]
 STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest, ramp, ramp_that_turns_back]
+STORIES += [owners_config, moved_by_hand]
 
 
 def outcome(world):
@@ -137,6 +151,12 @@ def outcome(world):
         "parts": [str(sorted(world.all_scaling().items(), key=str)), world.components(), world.schedules()],
         "swaps": Counter(c.operation for c in world.calls() if c.operation in SWAPS and not c.error),
         "status": [status["sync"], status["waiting"], status["revision"]],
+        "record": [
+            host["model_data"]
+            for at in ("0s", "1d")
+            for host in world.call("GET", f"/endpoints/churn/served?at={at}")["serving"]
+        ],
+        "indexed": len(world.call("GET", "/history?since=9d")["items"]) == len(world.listed("history")),
         "rollouts": [rollout["status"] for rollout in world.listed("rollouts")],
         # An alert may come twice, but must come.
         "alerts": sorted({re.sub(r"^\S+ ", "", alert.splitlines()[0]) for alert in world.alerts()}),

@@ -53,7 +53,9 @@ def test_real_requests_and_replies_of_every_route_fit(world):
 
     def call(method, path, body=None, expect=200):
         [route] = [
-            r for r in OPERATIONS if r[0] == method and re.fullmatch(re.sub("{.*?}", "[^/]+", r[1]), path)
+            r
+            for r in OPERATIONS
+            if r[0] == method and re.fullmatch(re.sub("{.*?}", "[^/]+", r[1]), path.partition("?")[0])
         ]
         reply = world.call(method, path, body, expect)
         assert faults(reply, OPERATIONS[route]["responses"][str(expect)]) == [], route
@@ -103,7 +105,14 @@ def test_real_requests_and_replies_of_every_route_fit(world):
     call("PUT", f"{churn}/declaration", document)
     for path in ("/endpoints", f"{churn}/rollouts", f"{churn}/revisions", f"{churn}/history", "/cleanup"):
         assert call("GET", path)["items"]
-    for path in (churn, f"{churn}/declaration", "/freeze", "/health"):
+    for path in (
+        churn,
+        f"{churn}/declaration",
+        "/freeze",
+        "/health",
+        f"{churn}/served?at=5m",
+        "/history?since=2h",
+    ):
         call("GET", path)
 
     call("POST", f"{churn}/rollouts", {"weights": {"a": -1}, "restrat": True}, 400)

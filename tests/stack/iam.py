@@ -101,5 +101,8 @@ def _compiled(pattern):
 _OPERATORS = {
     "StringEquals": lambda wanted, given: given == wanted,
     "StringLike": _like,
+    "ForAllValues:StringLike": lambda wanted, given: all(
+        any(_like(one, v) for one in wanted) for v in given or ()
+    ),
     "Null": lambda wanted, given: (given is None) == (wanted == "true"),
 }

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from chalicelib.core.changes.authors import Author
 from chalicelib.core.documents.difference import Difference
 from chalicelib.core.values import Json, Value
 
@@ -16,6 +17,7 @@ class Kind(StrEnum):
 
     MISSING_ENDPOINT = "missing_endpoint"
     UNHEALTHY = "unhealthy"
+    FAILED_UPDATE = "failed_update"
     STALE_CONFIG = "stale_config"
     STALE_MODEL = "stale_model"
     STALE_ARTIFACT = "stale_artifact"
@@ -48,6 +50,8 @@ class Finding(Value):
     message: str
     differences: tuple[Difference, ...] = ()
     """The first few fields in which a replaced config or model is not what was loaded."""
+    by: Author | None = None
+    """Who caused it. None while that is not known."""
     urgent: bool = Field(default=False, exclude=True)
     """Production is at risk through our doing, so it cannot be ignored or muted."""
 

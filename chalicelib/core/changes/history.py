@@ -22,6 +22,8 @@ class Action(StrEnum):
     ROLLOUT_FINISHED = "rollout_finished"
     FINDING_OPENED = "finding_opened"
     FINDING_CLEARED = "finding_cleared"
+    SERVING_CHANGED = "serving_changed"
+    TRACED = "traced"
     NOTICE = "notice"
 
 

@@ -78,11 +78,14 @@ class Scope(Value):
     models: dict[str, str] = {}
     """The content id of each model that a person asked for, without which it has not succeeded."""
     ramp: Ramp | None = None
+    config: str | None = None
+    """The owner's config that a config-led endpoint is to move to."""
 
     def __or__(self, other: "Scope") -> "Scope":
         """A ramp goes with nothing else, so no other rollout takes one over."""
-        fields = Scope.model_fields.keys() - {"ramp"}
-        return Scope(**{field: getattr(self, field) | getattr(other, field) for field in fields})
+        fields = Scope.model_fields.keys() - {"ramp", "config"}
+        joined = {field: getattr(self, field) | getattr(other, field) for field in fields}
+        return Scope(**joined, config=other.config or self.config)
 
 
 HEAL = Scope(content=True, everything=True)
@@ -123,6 +126,10 @@ class Rollout(Origin):
     scope: Scope = Field(default=Scope(), alias="ask")
     revision: str | None = None
     from_revision: str | None = None
+    from_config: str | None = None
+    """For a move to an owner's config, the one that it leaves."""
+    approvals: tuple[str, ...] = ()
+    """Who approved each version that it loads and who rejected each that it leaves, with their notes."""
     models: dict[str, str] = {}
     packages: tuple[str, ...] = ()
     """The versions that it was held for."""

@@ -108,6 +108,7 @@ class UpdateEndpoint(Move):
     carried_from: str | None
     """A fingerprint of the live weights and counts that went into the new config. If they move, it is out of date."""
     retain: bool = False
+    not_retained: tuple[str, ...] = ()
     strategy: Json | None = None
     displaces: Json | None = None
     owners: dict[str, datetime] = {}

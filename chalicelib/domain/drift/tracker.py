@@ -8,6 +8,8 @@ from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.path import ignores
 from chalicelib.core.resources.kinds import component_entry
 from chalicelib.core.values import Value
+from chalicelib.domain.provenance.leads import package_in
+from chalicelib.domain.provenance.naming import with_leads
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 
@@ -39,6 +41,10 @@ def judge(situation: Situation, found: list[Finding]) -> State:
         # Such a look is only partial, so it clears nothing.
         current = {finding.key: finding for finding in state.drift.findings} | current
     findings = tuple(sorted(current.values(), key=lambda finding: finding.kind.rank)[:_MOST_FINDINGS])
+    state, findings = with_leads(situation, findings)
+    busy = (endpoint and endpoint.busy) or state.last_look.parts_busy_since
+    if not (under_way or unsure or situation.seen.incomplete or busy):
+        state = state.having(state.provenance.judged(at))
     kept = {finding.key for finding in findings}
 
     quiet = {*state.drift.quiet, *(finding.key for finding in findings if _told_by_rollout(state, finding))}
@@ -48,7 +54,10 @@ def judge(situation: Situation, found: list[Finding]) -> State:
         state.drift.finding(findings, quiet & kept, {key: absent_since[key] for key in unsure})
     )
     entries = [_cleared(state, cleared, at, gone=endpoint is None)] if cleared else []
-    entries += [_opened(state, opened, at)] if opened else []
+    if opened:
+        rejected = [package_in(situation, f) for f in opened if f.kind is Kind.REJECTED_VERSION]
+        entry = _opened(state, opened, at)
+        entries.append(entry.but(details=(*entry.details, *state.provenance.told_of(filter(None, rejected)))))
     if state.controls.muted_until and state.controls.muted_until <= at:
         state = state.having(state.controls.muted(None))
         entries = [*entries[: bool(cleared)], _opened(state, list(findings), at)] if findings else entries
@@ -91,7 +100,10 @@ def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
         message="Autoscaling is detached and cannot be restored"
         if loud
         else f"Drift found: {_kinds(findings)}",
-        details=tuple(finding.message for finding in findings),
+        details=(
+            *dict.fromkeys(f"Changed by {f.by}" for f in findings if f.by),
+            *(f.message for f in findings),
+        ),
         next_command=f"sagekeeper status {state.name}",
     )
 

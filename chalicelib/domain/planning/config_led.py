@@ -18,7 +18,7 @@ from chalicelib.core.resources.traffic import capacities, weights, with_values
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import stale
-from chalicelib.domain.planning import in_place, limits, recreate, strategy
+from chalicelib.domain.planning import in_place, limits, owners_move, recreate, strategy
 from chalicelib.domain.planning.live_traffic import carried, traffic_fingerprint
 from chalicelib.domain.planning.replace import changes, instances, taken_names
 from chalicelib.domain.situation import Situation
@@ -28,6 +28,11 @@ SETTLING_TIME = timedelta(minutes=2)
 
 
 def plan(situation: Situation, endpoint: Endpoint, target: Revision, scope: Scope) -> Plan:
+    if scope.config and scope.config != situation.config_name:
+        return owners_move.plan(situation, endpoint, target, scope)
+    if scope.config and (stale(situation, target) or scope.config != endpoint.config):
+        # The endpoint names that config already, but does not serve it.
+        scope = scope.but(everything=True)
     restart = scope.restart and not target.components
     if not (restart or scope.weights or scope.everything):
         return Plan()

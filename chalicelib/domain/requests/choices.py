@@ -26,6 +26,7 @@ class RolloutRequest(Value):
     retry: bool = False
     restart: bool = False
     ramp: Ramp | None = None
+    config: str | None = None
 
 
 class _Unusable(Exception):

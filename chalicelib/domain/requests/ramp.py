@@ -35,7 +35,7 @@ def ramp_up(
 
 
 def _faults(situation: Situation, request: RolloutRequest, ramp: Ramp) -> Iterator[Fault]:
-    for field in ("models", "weights", "restart"):
+    for field in ("models", "weights", "restart", "config"):
         if getattr(request, field):
             yield Fault(path=field, message="cannot go with a ramp, which moves traffic and loads nothing")
     if any(later <= earlier for earlier, later in pairwise((0, *ramp.steps))):

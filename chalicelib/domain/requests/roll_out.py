@@ -5,11 +5,12 @@ from datetime import datetime
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import SYNC, Origin, Pass, RolloutStatus, Scope, Trigger
-from chalicelib.core.errors import Conflict
+from chalicelib.core.errors import Conflict, Fault, Invalid
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.values import Value
 from chalicelib.domain.declaration.revision import Revision, content_id
 from chalicelib.domain.desired.resolve import resolve
+from chalicelib.domain.planning.owners_move import heading_to
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests.choices import RolloutRequest, pinned
 from chalicelib.domain.requests.control import check_gates, refusal_at
@@ -43,6 +44,7 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     if request.weights and (ramp := situation.state.rollouts.ramp):
         way = f"sagekeeper cancel {situation.state.name} {ramp.id}"
         raise Conflict("busy", f"Rollout {ramp.id} is a ramp, which is moving the weights. To end it: {way}")
+    _check_config(situation.state, request)
     state = pinned(situation, request)
     check_gates(situation)
     scope = _scope_of(request).but(
@@ -55,6 +57,7 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     if target is None:
         message = f"There is nothing to roll out: {resolution.reason or 'the endpoint or its config does not exist'}"
         raise Conflict((resolution.wait and resolution.wait.reason) or "missing", message)
+    target = heading_to(situation, target, scope.config)
     plan = make_plan(situation.with_state(state), target, scope)
     if plan.refusal:
         raise Conflict(plan.refusal.code, plan.refusal.message)
@@ -68,6 +71,7 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     origin = Origin.by(actor, Trigger.SYNC if request == RolloutRequest() else Trigger.REQUEST, reason)
     details = [f"{key}: {describe_model(state.spec.pins.models[key].model)}" for key in request.models]
     details += [f"weight of {name}: {weight:g}" for name, weight in request.weights.items()]
+    details += [f"config: {request.config}"] if request.config else []
     details += [flag for flag in ("retry", "restart") if getattr(request, flag)]
     return Accepted(state=requested(situation, state, origin, scope, details), target=target, plan=plan)
 
@@ -104,6 +108,24 @@ def requested(situation: Situation, state: State, origin: Origin, scope: Scope, 
     return state.noting(entry.but(details=tuple(details)))
 
 
+def with_config_to_retry(state: State, request: RolloutRequest) -> RolloutRequest:
+    """A bare retry after a move to an owner's config that went wrong is about that config."""
+    last = state.rollouts.finished
+    went_wrong = last and last.status in (RolloutStatus.FAILED, RolloutStatus.ROLLED_BACK)
+    bare = request == RolloutRequest(retry=True) and state.declaration.config_led
+    return request.but(config=last.scope.config) if last and went_wrong and bare else request
+
+
+def _check_config(state: State, request: RolloutRequest) -> None:
+    if request.config and not state.declaration.config_led:
+        message = (
+            f"is only for a config-led endpoint, and the declaration of {state.name} has an EndpointConfig"
+        )
+        raise Invalid("request", [Fault(path="config", message=message)])
+    if request.config and request.weights:
+        raise Invalid("request", [Fault(path="config", message="brings its own weights, so give no others")])
+
+
 def _scope_of(request: RolloutRequest) -> Scope:
     if request == RolloutRequest():
         return SYNC
@@ -111,12 +133,17 @@ def _scope_of(request: RolloutRequest) -> Scope:
         content=bool(request.models) or (request.retry and not request.weights),
         weights=bool(request.weights),
         restart=request.restart,
+        config=request.config,
     )
 
 
 def _unblocked(situation: Situation, scope: Scope) -> tuple[State, Scope]:
     resolution = resolve(situation.state, situation.seen)
-    wanted = [revision for revision in (resolution.desired, resolution.target) if revision]
+    wanted = [
+        heading_to(situation, revision, scope.config)
+        for revision in (resolution.desired, resolution.target)
+        if revision
+    ]
     lifted = [block for block in situation.state.spec.blocks if any(map(block.covers, wanted))]
     # It retries what it names, or else the last thing that went wrong, and never an older block beside it.
     if scope.weights and not scope.models:
@@ -125,7 +152,7 @@ def _unblocked(situation: Situation, scope: Scope) -> tuple[State, Scope]:
         lifted = [block for block in lifted if block.rollout == lifted[-1].rollout]
         last = situation.state.rollouts.finished
         if last and last.status is RolloutStatus.FAILED:
-            scope |= last.scope.but(models={})
+            scope |= last.scope.but(models={}, config=None)
         if any(block.trigger in (Trigger.HEAL, Trigger.SYNC) for block in lifted):
             scope |= SYNC
     state = situation.state

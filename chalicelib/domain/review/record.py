@@ -4,6 +4,7 @@ from chalicelib.core.resources.endpoint import EndpointStatus
 from chalicelib.core.resources.traffic import unequal_shares, weights
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import NOTHING
+from chalicelib.domain.drift.failed_update import with_failure_noted
 from chalicelib.domain.review.fingerprints import fingerprints_of, groups_of
 from chalicelib.domain.review.loaded import follow, follow_components
 from chalicelib.domain.review.presuming import with_defaults_presumed
@@ -17,6 +18,7 @@ from chalicelib.parts import PARTS
 
 def record_facts(situation: Situation) -> State:
     """Updates the facts, and judges nothing."""
+    situation = situation.then(with_failure_noted)
     situation = situation.then(_with_parts).then(_with_what_is_loaded).then(_with_baseline)
     situation = situation.then(with_sources_noted)
     state, seen = situation.state, situation.seen

@@ -8,6 +8,7 @@ from chalicelib.domain.desired.resolve import Resolution, newest_approved, resol
 from chalicelib.domain.drift import tracker
 from chalicelib.domain.drift.diff import diff
 from chalicelib.domain.drift.tracker import Notice
+from chalicelib.domain.provenance.periods import with_period
 from chalicelib.domain.review import lifting, settling
 from chalicelib.domain.review.fingerprints import gate_fingerprints
 from chalicelib.domain.review.record import record_facts
@@ -28,7 +29,7 @@ class Review(NamedTuple):
 
 
 def review(situation: Situation) -> Review:
-    situation = situation.then(record_facts).then(triggers.queue_retreat)
+    situation = situation.then(record_facts).then(with_period).then(triggers.queue_retreat)
     if situation.seen.unread:
         # Such a look is enough to go back by, and for nothing else.
         return Review(situation, Resolution())

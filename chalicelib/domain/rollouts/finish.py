@@ -113,8 +113,9 @@ def _leaves_something_unproven(running: Running, ending: Ending) -> bool:
 
 
 def _can_go_back(state: State, before: Revision, target: Revision) -> bool:
-    # A config-led endpoint's own models are its owner's to take back.
-    if state.declaration.config_led and before.fleet_id != target.fleet_id:
+    # A config-led endpoint's own models are its owner's to take back, unless it was we who moved it.
+    moved_by_us = state.running and state.running.rollout.from_config
+    if state.declaration.config_led and not moved_by_us and before.fleet_id != target.fleet_id:
         return False
     if state.serving.cut_short or target.packages & before.packages & set(state.serving.unchecked):
         return any(good.combination != target.combination_id for good in state.serving.good)

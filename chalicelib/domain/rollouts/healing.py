@@ -9,11 +9,13 @@ from chalicelib.domain.drift.tracker import Notice
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.rollouts import queue
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.drift_log import drift_id
 
 _HEALS_A_DAY = 2
 _BEYOND_HEALING = (
     Kind.REJECTED_VERSION,
     Kind.OVERDUE,
+    Kind.FAILED_UPDATE,
     Kind.MISSING_ENDPOINT,
     Kind.STALE_ARTIFACT,
     Kind.STALE_IMAGE,
@@ -42,7 +44,12 @@ def heal_or_explain(situation: Situation, target: Revision) -> bool | Notice:
     healed = Counter(
         key for heal in state.drift.heals_within_a_day(situation.seen.at) for key in heal.findings
     )
-    recurring = [finding.path for finding in drift if healed[finding.key] >= _HEALS_A_DAY]
+    # An earlier release noted only the key.
+    recurring = [
+        finding.path
+        for finding in drift
+        if healed[drift_id(finding, target.fleet_id)] + healed[finding.key] >= _HEALS_A_DAY
+    ]
     return not recurring or Notice(
         key="fight",
         message="Healing has stopped: the same drift came back a third time within a day",

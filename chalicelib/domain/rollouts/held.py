@@ -46,7 +46,7 @@ def hold(situation: Situation, resolution: Resolution) -> State:
         *(f"Step {position}: {step}" for position, step in enumerate(plan.steps, 1)),
     ]
     entry = entry_for(rollout, Action.ROLLOUT_HELD, "is held", at).but(
-        details=(str(resolution.reason), *told),
+        details=(str(resolution.reason), *told, *state.provenance.told_of(rollout.packages)),
         next_command=f"sagekeeper status {state.name}" if announced else None,
     )
     return state.having(state.rollouts.holding(rollout)).noting(entry)

@@ -11,6 +11,7 @@ from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
 from chalicelib.domain.desired.tracking import applied_version, following
+from chalicelib.domain.planning.owners_move import heading_to
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.rollouts import good_revisions, queue, ramping, way_back
 from chalicelib.domain.rollouts.closing import close, entry_for
@@ -22,6 +23,8 @@ from chalicelib.domain.state.blocks import after_rollback
 from chalicelib.domain.state.running import Ending, RampStart, Running
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Moment
+
+_MOST_APPROVALS = 10
 
 
 def advance(situation: Situation, resolution: Resolution) -> State:
@@ -55,7 +58,8 @@ def _plan_again(situation: Situation, running: Running) -> State:
                 state, Ending(status=RolloutStatus.FAILED, error="No good revision can be restored."), at
             )
         from_there = situation.with_state(state.having(state.serving.applying(running.reverting.left)))
-        return _follow(state, running.following(make_plan(from_there, back, GOING_BACK), back), at)
+        scope = GOING_BACK.but(config=running.rollout.from_config)
+        return _follow(state, running.following(make_plan(from_there, back, scope), back), at)
     if running.goes_back or not situation.seen.unread:
         return _follow(
             state, running.following(make_plan(situation, running.target, running.rollout.scope)), at
@@ -96,6 +100,9 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
 
 def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> State:
     state, seen = situation.state, situation.seen
+    if target and rollout.scope.config:
+        target = heading_to(situation, target, rollout.scope.config)
+        rollout = rollout.but(from_config=situation.config_name)
     if target and _carries_an_approval(state, rollout, target):
         rollout = rollout.but(asker=Asker.SERVICE)
     wait = situation.wait_for(rollout.passes, Moment.START)
@@ -116,7 +123,7 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
     if seen.endpoint:
         state = good_revisions.leaving(state, seen.endpoint)
     if rollout.trigger is Trigger.HEAL and not rollout.attempt:
-        state = state.having(state.drift.healing(seen.at))
+        state = state.having(state.drift.healing(seen.at, target.fleet_id))
     return _begin(state, rollout, target, plan, seen.at)
 
 
@@ -164,6 +171,7 @@ def _begin(
         revision=target.id,
         from_revision=state.applied.id if state.applied else None,
         models=target.summary,
+        approvals=_approvals(state, target),
     )
     state = state.having(
         state.rollouts.without(rollout), state.parts.managing(state.parts.managed | target.entries)
@@ -172,8 +180,16 @@ def _begin(
         # The first failure's alert has said that there would be more tries.
         command = None if rollout.attempt else f"sagekeeper status {state.name}"
         entry = entry_for(rollout, Action.ROLLOUT_STARTED, "started", at)
-        state = state.noting(entry.but(details=queue.in_words(plan), next_command=command))
+        state = state.noting(
+            entry.but(details=(*queue.in_words(plan), *rollout.approvals), next_command=command)
+        )
     return _follow(state, Running(rollout=rollout, target=target, ramp_start=ramp_start).following(plan), at)
+
+
+def _approvals(state: State, target: Revision) -> tuple[str, ...]:
+    left, decisions = state.applied.new_packages(target) if state.applied else (), state.provenance.decisions
+    rejected = [arn for arn in left if (one := decisions.get(arn.lower())) and not one.approved]
+    return tuple(state.provenance.told_of([*target.new_packages(state.applied), *rejected])[:_MOST_APPROVALS])
 
 
 def _follow(state: State, running: Running, at: datetime) -> State:

@@ -46,6 +46,11 @@ class History(Slice):
         """Only the entries that have not been committed."""
         return self._with(fresh=self.fresh.but(entries=tuple(map(reword, self.fresh.entries))))
 
+    def amending(self, entry: Entry) -> Self:
+        """Replaces an entry that has not been committed yet."""
+        entries = tuple(entry if one.number == entry.number else one for one in self.fresh.entries)
+        return self._with(fresh=self.fresh.but(entries=entries))
+
     def filing(self, rollout: Rollout) -> Self:
         return self._with(fresh=self.fresh.but(rollouts=(*self.fresh.rollouts, rollout)))
 

@@ -10,12 +10,13 @@ from chalicelib.domain.state.drift_log import DriftLog
 from chalicelib.domain.state.history import History
 from chalicelib.domain.state.last_look import LastLook
 from chalicelib.domain.state.parts import PartsState
+from chalicelib.domain.state.provenance import Provenance
 from chalicelib.domain.state.rollouts import Rollouts
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.serving import ServingState
 from chalicelib.domain.state.spec import Controls, Spec
 
-Piece = Spec | Controls | ServingState | PartsState | LastLook | DriftLog | Rollouts | History
+Piece = Spec | Controls | ServingState | PartsState | LastLook | DriftLog | Rollouts | History | Provenance
 
 
 class State(Slice):
@@ -32,6 +33,7 @@ class State(Slice):
     drift: DriftLog = DriftLog()
     rollouts: Rollouts = Rollouts()
     history: History = History()
+    provenance: Provenance = Provenance()
 
     @property
     def declaration(self) -> Declaration:
@@ -78,4 +80,5 @@ SLICES: dict[type[Slice], str] = {
     DriftLog: "drift",
     Rollouts: "rollouts",
     History: "history",
+    Provenance: "provenance",
 }

@@ -47,6 +47,8 @@ def _own_delays(state: State, at: datetime) -> Iterator[float]:
         return
     for since in state.drift.absent_since.values():
         yield (since + SECOND_LOOK - at).total_seconds() + 1
+    for lead in state.provenance.leads:
+        yield min(max((lead.next_lookup - at).total_seconds(), _POLL), _LONGEST_TIMER)
     if look.wake_at and (left := (look.wake_at - at).total_seconds()) < _LONGEST_TIMER:
         yield max(left, 0) + 1
     # One that waits for a place or for the end of a freeze is called when its time comes.

@@ -1,10 +1,13 @@
 """Gives new alerts their next command, before they are committed."""
 
+from contextlib import suppress
+
 from chalicelib.aws.errors import AwsError
 from chalicelib.domain.advice import advised, may_advise_rollback
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.owners_config import with_config
 from chalicelib.service.reconcile.situations import copies_for, situation_of
 
 _LONGEST_READING = 5
@@ -23,4 +26,7 @@ def with_advice(service: Service, situation: Situation) -> State:
         except AwsError:
             # The alert must go out all the same, and `status` is never wrong.
             return state
+    if (update := state.provenance.failed_update) and update.refused and state.history.fresh.entries:
+        with suppress(AwsError), service.aws.sagemaker.within(_LONGEST_READING):
+            situation = with_config(service, situation, update.config)
     return advised(situation)

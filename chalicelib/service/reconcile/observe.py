@@ -205,6 +205,7 @@ def _components(aws: Aws, endpoint: Endpoint, config: Resource | None) -> dict[s
 def _config_names(state: State, endpoint: Endpoint) -> list[str]:
     records = [record for record in (state.serving.record, state.serving.incoming) if record]
     owners = [record.stands_in_for for record in records if record.config_name == endpoint.config]
+    owners += [name for one in state.rollouts.open for name in (one.scope.config, one.from_config)]
     return [name for name in dict.fromkeys([endpoint.config, endpoint.pending_config, *owners]) if name]
 
 

@@ -4,8 +4,10 @@ from datetime import timedelta
 
 from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.queues import Lane
+from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.changes.outcome import Later
 from chalicelib.core.resources.kinds import resource_key
+from chalicelib.domain.drift.failed_update import with_refusal
 from chalicelib.domain.review.review import review
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.rollouts.start import advance
@@ -17,6 +19,7 @@ from chalicelib.service.reconcile import admission
 from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.runner import run_steps
 from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
+from chalicelib.service.reconcile.tracing import with_authors, with_decisions
 from chalicelib.service.steps.progress import PartAttempt, Progress
 
 _ROUNDS = 4
@@ -26,10 +29,14 @@ _WORTH_A_LOOK = 10
 """Seconds. Through a longer pause, the status keeps up with approvals and rejections."""
 
 
-def reconcile(service: Service, name: str, *, hinted: bool) -> tuple[State, timedelta | None]:
+def reconcile(
+    service: Service, name: str, *, hinted: bool, refused: TrailCall | None = None
+) -> tuple[State, timedelta | None]:
     """Gives the saved state, and the time after which it wants another look."""
     before = service.states.load(name)
     progress, looks = Progress(service, before), _Looks(service, rechecks=not hinted)
+    if refused:
+        progress.state = with_refusal(progress.state, refused)
     pause = _pass(service, progress, hinted, looks)
     state = progress.saved
     admission.keep_place(service, state)
@@ -116,7 +123,7 @@ class _Looks:
         # A look in several goes has not seen what changed between them.
         more = idle and not situation.seen.unread and (copies.continued or copies.overdue)
         self.again = timedelta(minutes=1) if more else None
-        reviewed = review(situation)
+        reviewed = review(with_decisions(service, situation))
         admission.clear_own_suspects(service, reviewed.situation)
         state = admission.admit(service, reviewed.situation, advance(reviewed.situation, reviewed.resolution))
-        return with_advice(service, reviewed.situation.with_state(state))
+        return with_advice(service, reviewed.situation.with_state(with_authors(service, state)))

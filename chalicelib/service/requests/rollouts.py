@@ -20,6 +20,7 @@ from chalicelib.domain.views.preview import Preview, preview
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.facts import GateFacts
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.owners_config import with_config
 from chalicelib.service.requests.commit import commit, known, situation_for
 
 
@@ -47,7 +48,9 @@ def roll_out(service: Service, name: str, request: RolloutRequest, options: Opti
         situation = _reviewed(service, state, options, packages_in(request, state))
         if request.ramp:
             return situation, ramp_up(situation, request, request.ramp, options.actor, options.reason)
-        return situation, rolling_out.roll_out(situation, request, options.actor, options.reason)
+        asked = rolling_out.with_config_to_retry(state, request)
+        situation = with_config(service, situation, asked.config)
+        return situation, rolling_out.roll_out(situation, asked, options.actor, options.reason)
 
     return _request(service, name, options, decide)
 

@@ -142,6 +142,10 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
     request: Json = {"EndpointName": endpoint.name, "EndpointConfigName": step.loads.config_name}
     if step.retain:
         request["RetainAllVariantProperties"] = True
+    if step.not_retained:
+        request["ExcludeRetainedVariantProperties"] = [
+            {"VariantPropertyType": one} for one in step.not_retained
+        ]
     if step.strategy:
         request["DeploymentConfig"] = step.strategy
     aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces else None

@@ -66,6 +66,7 @@ def clients_of(platform: Platform) -> Aws:
             "sagemaker-runtime",
             "s3",
             "ecr",
+            "cloudtrail",
         )
     )
     return Aws("", platform.clock, *clients, buckets=("*",))

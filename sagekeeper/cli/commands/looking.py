@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from sagekeeper.cli.api import at
-from sagekeeper.cli.commands.rollouts import Name
 from sagekeeper.cli.follow import polls
 from sagekeeper.cli.outcome import Exit, Failure, Json, exit_for, worst
 from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
-from sagekeeper.cli.views.history import show_history, show_revisions
+from sagekeeper.cli.views.history import show_history, show_revisions, show_served
 from sagekeeper.cli.views.status import show_fleet, show_status
 
 _MOST_POLLS = 40
@@ -39,16 +38,36 @@ def check(
 
 def history(
     shell: Shell,
-    name: Name,
+    name: Annotated[str | None, typer.Argument(help="Leave out for all endpoints, with --since.")] = None,
+    time: Annotated[
+        str | None,
+        typer.Option("--at", metavar="TIME", help="Show what served then: 2026-03-01T14:00Z, or 2h."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Show all endpoints' entries since then, such as 2h.")
+    ] = None,
     revisions: Annotated[
         bool, typer.Option("--revisions", help="Show what can be rolled back to instead.")
     ] = False,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show, newest first.")] = 50,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="How many to show, newest first: 50, or all with --since.")
+    ] = None,
 ) -> Exit:
     """Show who did what to an endpoint, why, when and with what outcome."""
-    items = list(
-        islice(shell.api.items(at(name, "revisions" if revisions else "history"), min(limit, 500)), limit)
-    )
+    if (name is None) == (since is None) or (time is not None) + (since is not None) + revisions > 1:
+        raise Failure("Give NAME, with --at or --revisions or neither; or give --since alone.", code="usage")
+    if name is not None and time is not None:
+        served = shell.api.call("GET", at(name, "served"), at=time)
+        shell.out.json(served)
+        if not shell.as_json:
+            show_served(shell.out, served)
+        return Exit.FINE
+    if name is None:
+        path, query = "/history", {"since": str(since)}
+    else:
+        path, limit = at(name, "revisions" if revisions else "history"), limit or 50
+        query = {}
+    items = list(islice(shell.api.items(path, min(limit or 500, 500), **query), limit))
     shell.out.json({"items": items})
     if not shell.as_json:
         (show_revisions if revisions else show_history)(shell.out, items)

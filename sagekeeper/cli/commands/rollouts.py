@@ -41,6 +41,10 @@ def rollout(
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="How long each step of a ramp lasts; 10m by default.")
     ] = None,
+    config: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Move a config-led endpoint to this config of its owner's."),
+    ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Try what is blocked.")] = False,
     restart: Annotated[
         bool, typer.Option("--restart", help="Swap the fleet though nothing changed.")
@@ -61,7 +65,7 @@ def rollout(
                 )
             models[key][field] = value
     weights = {variant: _weight(variant, value) for variant, value in _pairs("--weight", weight).items()}
-    body = {"models": models, "weights": weights, "retry": retry, "restart": restart}
+    body = {"models": models, "weights": weights, "retry": retry, "restart": restart, "config": config}
     body |= {"ramp": _ramp(ramp, every)} | _terms(reason, expected_revision, expected_target, dry_run)
     return _start(shell, name, "rollouts", body, no_wait)
 

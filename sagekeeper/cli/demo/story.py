@@ -64,6 +64,7 @@ def tell(out: Terminal, run: Run) -> None:
             _approve,
             _stale_config,
             _overwritten_artifact,
+            _moved_by_hand,
             _broken_model,
             _weights,
             _ramp,
@@ -122,6 +123,25 @@ def _overwritten_artifact(stage: Stage) -> None:
     stage.invoke("risk", approved)
     stage.command("rollout risk --restart --reason 'the new model is wanted'")
     stage.invoke("risk", retrained)
+
+
+def _moved_by_hand(stage: Stage) -> None:
+    stage.scene("Somebody moves an endpoint by hand, and the alert says who")
+    stage.sagemaker.create_endpoint_config(
+        EndpointConfigName="by-hand",
+        ProductionVariants=[
+            one | {"InstanceType": "ml.c5.large"} for one in _config_of(stage, "churn")["ProductionVariants"]
+        ],
+    )
+    stage.sagemaker.update_endpoint(EndpointName="churn", EndpointConfigName="by-hand")
+    stage.wait(8 * _MINUTE)
+    stage.command("history churn --at 10m")
+    stage.command("rollout churn")
+
+
+def _config_of(stage: Stage, endpoint: str) -> Any:
+    name = stage.sagemaker.describe_endpoint(EndpointName=endpoint)["EndpointConfigName"]
+    return stage.sagemaker.describe_endpoint_config(EndpointConfigName=name)
 
 
 def _broken_model(stage: Stage) -> None:

@@ -15,11 +15,44 @@ def show_history(out: Terminal, entries: Sequence[Json]) -> None:
         out.say(
             (when(entry["at"]), "dim"),
             "  ",
+            (f"{entry['endpoint']}: " if "endpoint" in entry else "", "bold"),
             (entry["message"], STYLES.get(entry["outcome"], "")),
             (by, "dim"),
         )
         for line in [*entry["details"], *([f"Reason: {entry['reason']}"] if entry["reason"] else [])]:
             out.say("    ", line.replace("\n", "\n    "))
+
+
+def show_served(out: Terminal, served: Json) -> None:
+    out.say(served["message"])
+    if not served["known"]:
+        return
+    out.say(f"From {when(served['since'])} until {when(served['until']) if served['until'] else 'now'}")
+    if served["released_by"]:
+        out.say(
+            f"Changed by {served['released_by']}",
+            f" in rollout {served['rollout']}" * bool(served["rollout"]),
+        )
+    total = sum(host["weight"] or 0 for host in served["serving"] if not host["shadow"]) or 1
+    for host in served["serving"]:
+        share = (
+            ""
+            if host["weight"] is None
+            else f"  {'shadow ' * host['shadow']}{percentage(host['weight'] / total)}"
+        )
+        out.say((host["name"], "bold"), share)
+        lines = {
+            "Package": host["model_package"],
+            "Image": host["image"],
+            "Artifact": host["model_data"],
+            "Instance type": host["instance_type"],
+            "Approved by": host["model_package"] and (host["approved_by"] or "not known"),
+            "Note": host["approval_note"],
+            "Released by": host["released_by"] or "not known",
+        }
+        for label, text in lines.items():
+            if text:
+                out.say(f"    {label}: ", text.replace("\n", "\n    "))
 
 
 def show_revisions(out: Terminal, revisions: Sequence[Json]) -> None:

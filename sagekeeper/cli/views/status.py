@@ -102,6 +102,9 @@ def show_findings(out: Terminal, findings: Sequence[Json]) -> None:
             if one["path"] not in finding["message"]:
                 loaded, now = (json.dumps(one[side], ensure_ascii=False) for side in ("actual", "expected"))
                 out.say(f"    {one['path']}: loaded {loaded}, now {now}")
+        if by := finding.get("by"):
+            tool = f" with {by['tool']}" if by["tool"] else ""
+            out.say((f"    By {by['actor']}{tool}: {by['call']}, {when(by['at'])}", "dim"))
 
 
 def show_freeze(out: Terminal, status: Json) -> None:

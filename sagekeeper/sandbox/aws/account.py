@@ -43,6 +43,8 @@ class Account:
         self.faults = Faults()
         self.caller: Caller | None = None
         self.events: list[Json] = []
+        self.recorded_calls: list[Json] = []
+        """What CloudTrail's lookup can find."""
         self.subscribers: list[Callable[[Json], None]] = []
         self._ids = itertools.count(1)
         self._chance = random.Random(0)

@@ -111,9 +111,25 @@ class Cloud:
                 return self.moto.handle(asked.service, request)
             result = self._simulate(asked)
         except AwsError as error:
-            trail.record(self.account, caller.arn, asked.service, asked.operation, asked.params or {}, error)
+            trail.record(
+                self.account,
+                caller.arn,
+                request.headers.get("user-agent", ""),
+                asked.service,
+                asked.operation,
+                asked.params or {},
+                error,
+            )
             return error.response(asked.protocol)
-        trail.record(self.account, caller.arn, asked.service, asked.operation, asked.params or {}, result)
+        trail.record(
+            self.account,
+            caller.arn,
+            request.headers.get("user-agent", ""),
+            asked.service,
+            asked.operation,
+            asked.params or {},
+            result,
+        )
         if asked.service == "sagemaker-runtime":
             return self.sagemaker.runtime.response(result)
         return json_response(200, result, request.headers.get("content-type", "application/x-amz-json-1.1"))

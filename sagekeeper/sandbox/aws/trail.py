@@ -1,17 +1,22 @@
 """CloudTrail's events for write calls, failed ones included."""
 
 import json
+from collections import deque
 from typing import Any
 
 from botocore.model import ListShape, Shape, StructureShape
 
 from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, Account, arn
 from sagekeeper.sandbox.aws.catalog import operation_model, service_model
+from sagekeeper.sandbox.aws.paging import page
 from sagekeeper.sandbox.aws.sagemaker.groups import is_foreign
 from sagekeeper.sandbox.aws.shapes import lower_camel
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations
 
 _DELAY_SECONDS = 5
+_LOOKUP_DELAY_SECONDS = 300
+_LOOKUP_SECONDS = 90 * 86400
+_LOOKUPS_A_SECOND = 2
 _MAX_PARAMETER_BYTES = 100 * 1024
 # Application Auto Scaling reports under EC2 Auto Scaling's name.
 _SOURCES = {"sagemaker": "sagemaker", "application-autoscaling": "autoscaling"}
@@ -27,13 +32,56 @@ def operations(account: Account) -> Operations:
             raise AwsError("TrailNotFoundException", f"Unknown trail: {request['Name']}")
         return {"IsLogging": account.faults.trail}
 
-    return {"DescribeTrails": lambda _: {"trailList": [listed]}, "GetTrailStatus": status}
+    asked: deque[float] = deque(maxlen=_LOOKUPS_A_SECOND)
+
+    def look_up(request: Json) -> Json:
+        """It needs no trail, shows a call only after minutes, and has one low rate limit for the account."""
+        now = account.clock.epoch()
+        if account.service_is_calling:
+            if len(asked) == _LOOKUPS_A_SECOND and now - asked[0] < 1:
+                raise AwsError("ThrottlingException", "Rate exceeded")
+            asked.append(now)
+        attributes = request.get("LookupAttributes", [])
+        if len(attributes) > 1:
+            raise AwsError("InvalidLookupAttributesException", "Only one lookup attribute is allowed.")
+        first, last = request.get("StartTime", 0), request.get("EndTime", now)
+        if first > last:
+            raise AwsError("InvalidTimeRangeException", "The start time is after the end time.")
+        first, last = max(first, now - _LOOKUP_SECONDS), min(last, now - _LOOKUP_DELAY_SECONDS)
+        events = [
+            event
+            for event in account.recorded_calls
+            if first <= event["EventTime"] <= last
+            and all(event.get(one["AttributeKey"]) == one["AttributeValue"] for one in attributes)
+        ]
+        size = min(request.get("MaxResults", 50), 50)
+        return page(
+            account,
+            request,
+            "Events",
+            events,
+            lambda e: f"{e['EventTime']:012}{e['EventId']}",
+            size=size,
+            descending=True,
+        )
+
+    return {
+        "DescribeTrails": lambda _: {"trailList": [listed]},
+        "GetTrailStatus": status,
+        "LookupEvents": look_up,
+    }
 
 
 def record(
-    account: Account, identity: str, service: str, operation: str, params: Json, result: Json | AwsError
+    account: Account,
+    identity: str,
+    agent: str,
+    service: str,
+    operation: str,
+    params: Json,
+    result: Json | AwsError,
 ) -> None:
-    if not account.faults.trail or service not in _SOURCES or operation.startswith(("Describe", "List")):
+    if service not in _SOURCES or operation.startswith(("Describe", "List")):
         return
     if operation not in service_model(service).operation_names:
         return
@@ -53,6 +101,7 @@ def record(
         "eventSource": f"{_SOURCES[service]}.amazonaws.com",
         "eventName": operation,
         "awsRegion": REGION,
+        "userAgent": agent,
         "requestParameters": _respell(params, model.input_shape) if fits else None,
         "responseElements": None,
         "requestID": account.new_id(),
@@ -68,6 +117,19 @@ def record(
         detail["responseElements"] = _respell(result, model.output_shape)
     if service != _SOURCES[service]:
         detail["additionalEventData"] = {"service": service}
+    account.recorded_calls.append(
+        {
+            "EventId": detail["eventID"],
+            "EventName": operation,
+            "EventSource": detail["eventSource"],
+            "EventTime": int(account.clock.epoch()),
+            "ReadOnly": "false",
+            "Username": identity.rpartition("/")[2],
+            "CloudTrailEvent": json.dumps(detail),
+        }
+    )
+    if not account.faults.trail:
+        return
     event = account.event(f"aws.{_SOURCES[service]}", "AWS API Call via CloudTrail", [], detail)
     account.publish(event, _DELAY_SECONDS)
 

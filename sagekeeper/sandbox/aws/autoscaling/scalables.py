@@ -100,7 +100,15 @@ class Scalables:
         """The autoscaler makes the same calls as a person, and they show in the trail."""
         result = self._sagemaker.operations[operation](request)
         scaler = f"arn:aws:sts::{ACCOUNT}:assumed-role/{ROLE}/AutoScaling"
-        trail.record(self._account, scaler, "sagemaker", operation, request, result)
+        trail.record(
+            self._account,
+            scaler,
+            "application-autoscaling.amazonaws.com",
+            "sagemaker",
+            operation,
+            request,
+            result,
+        )
 
 
 def _absent(target: Json) -> AwsError:

@@ -95,6 +95,7 @@ class Packages:
         package |= {
             "ModelPackageArn": package_arn,
             "CreationTime": self._account.clock.epoch(),
+            "CreatedBy": self._user(),
             "ModelPackageStatus": "Completed",
             "ModelPackageStatusDetails": {"ValidationStatuses": [], "ImageScanStatuses": []},
         }
@@ -105,6 +106,11 @@ class Packages:
             self._by_token[token] = package_arn
         self._announce(package)
         return {"ModelPackageArn": package_arn}
+
+    def _user(self) -> Json:
+        """There is no field for the approver, so any later edit takes their place."""
+        caller = self._account.caller
+        return {"IamIdentity": {"Arn": caller.arn}} if caller else {}
 
     def _next_version(self, group: Json) -> Json:
         name, group_arn = group["ModelPackageGroupName"], group["ModelPackageGroupArn"]
@@ -130,7 +136,11 @@ class Packages:
         if added := request.pop("AdditionalInferenceSpecificationsToAdd", None):
             existing = package.get("AdditionalInferenceSpecifications", [])
             request["AdditionalInferenceSpecifications"] = existing + added
-        package = package | request | {"LastModifiedTime": self._account.clock.epoch()}
+        package = (
+            package
+            | request
+            | {"LastModifiedTime": self._account.clock.epoch(), "LastModifiedBy": self._user()}
+        )
         self._records.put(record_key(package["ModelPackageArn"]), package)
         detail = package | {"UpdatedModelPackageFields": list(request)}
         self._announce(detail)

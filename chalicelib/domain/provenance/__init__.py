@@ -1,0 +1,1 @@
+"""Who did what to an endpoint, and what it served when."""
