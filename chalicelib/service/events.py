@@ -72,12 +72,23 @@ def route(service: Service, event: Json) -> None:
         with log.append_context_keys(correlation_id=event.get("id")):
             if event.get("detail-type") == API_CALL:
                 _note_the_caller(service, event["detail"], names)
-            service.hint(*names, lane=Lane.URGENT)
+            service.hint(*names, lane=_lane(service, names))
     except (_Unreadable, ValidationError):
         # The event itself stays out of the log, because a model's holds its environment.
         log.warning(
             "Dropped an event that cannot be read", event_id=event.get("id"), type=event.get("detail-type")
         )
+
+
+def _lane(service: Service, names: list[str]) -> Lane:
+    """A burst of news about undeclared endpoints must not stand in front of a rollback.
+
+    Several names come from a shared group or model, which is not worth a read for each.
+    """
+    if len(names) != 1:
+        return Lane.URGENT
+    summary = service.states.summary(names[0])
+    return Lane.URGENT if summary and summary.status.declared else Lane.BACKGROUND
 
 
 def _note_the_caller(service: Service, record: Json, concerned: list[str]) -> None:

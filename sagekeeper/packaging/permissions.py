@@ -21,7 +21,11 @@ _OURS = {_OWNER: {"Ref": "AWS::StackName"}}
 def function_policies() -> dict[str, Json]:
     """By the function's name in `app.py`."""
     dead_events = _send("EventDeadLetters")
-    routing = [allow("dynamodb", ["GetItem"], arn_of("Table")), _send("UrgentQueue"), dead_events]
+    routing = [
+        allow("dynamodb", ["GetItem"], arn_of("Table")),
+        _send("UrgentQueue", "BackgroundQueue"),
+        dead_events,
+    ]
     only_calls = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["calls#*"]}}
     noting_calls = allow("dynamodb", ["PutItem"], arn_of("Table"), **only_calls)
     scheduled = [_send("BackgroundQueue"), dead_events]

@@ -5,7 +5,7 @@ import pytest
 
 from chalicelib import wiring
 from chalicelib.service import events
-from tests.world import MINUTE, World
+from tests.world import MINUTE, World, variant
 
 SAMPLES = sorted((Path(__file__).parents[3] / "shared" / "events").glob("*.json"))
 
@@ -112,6 +112,22 @@ def test_a_message_that_cannot_be_read_does_not_harm_its_batch_and_becomes_a_dea
     assert (len(dropped(world)), len(world.calls("DescribeEndpoint"))) == (3, 1)
     world.advance(20 * MINUTE)
     assert sorted(letter.body for letter in world.box.dead_letters) == sorted({*bodies} - {bodies[2]})
+
+
+def test_news_of_an_undeclared_endpoint_keeps_out_of_the_way_of_rollouts(deployed):
+    def readers(name):
+        reads = deployed.calls("DescribeEndpoint")
+        return {call.function for call in reads if call.params["EndpointName"] == name}
+
+    deployed.forget_the_past()
+    deployed.create_model("other")
+    deployed.create_config("other", [variant("a", "other")])
+    deployed.sm.create_endpoint(EndpointName="other", EndpointConfigName="other")
+    deployed.sm.update_endpoint_weights_and_capacities(
+        EndpointName="churn", DesiredWeightsAndCapacities=[{"VariantName": "a", "DesiredInstanceCount": 3}]
+    )
+    deployed.advance(10)
+    assert (readers("other"), readers("churn")) == ({"background_worker"}, {"urgent_worker"})
 
 
 def test_many_hints_make_one_look(deployed):
