@@ -1,5 +1,7 @@
 """The checks in the sandbox's simulated AWS, without the service. No setting of the environment is read."""
 
+from typing import Any
+
 from sagekeeper.beliefs.account import Account
 from sagekeeper.beliefs.trial import Settings, Trial
 from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, Caller, user_arn
@@ -25,5 +27,10 @@ def simulated_trial() -> Trial:
     caller = Caller("service", user_arn("check"))
     session = local_session("check", lambda request: cloud.handle(request, caller), clock.advance)
     account = Account(session, clock.advance, lambda _: None)
-    account.client("s3").create_bucket(Bucket=SETTINGS.bucket)
+    upload_artifact(account.client("s3"))
     return Trial(account, SETTINGS)
+
+
+def upload_artifact(s3: Any) -> None:
+    s3.create_bucket(Bucket=SETTINGS.bucket)
+    s3.put_object(Bucket=SETTINGS.bucket, Key=SETTINGS.artifact.rpartition("/")[2], Body=b"model")

@@ -14,7 +14,9 @@ def paths(reply):
 
 
 def stored(world):
-    return world.box.client("dynamodb").scan(TableName=world.box.environ["SAGEKEEPER_TABLE"])["Items"]
+    """Everything but the count of calls to AWS, which a refused request uses too."""
+    items = world.box.client("dynamodb").scan(TableName=world.box.environ["SAGEKEEPER_TABLE"])["Items"]
+    return [item for item in items if not item["pk"]["S"].startswith("rate#")]
 
 
 def test_a_declaration_gets_all_its_faults_at_once(world):

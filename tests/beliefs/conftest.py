@@ -2,13 +2,13 @@ import pytest
 
 from sagekeeper.beliefs import suite
 from sagekeeper.beliefs.account import Account
-from sagekeeper.beliefs.simulated import SETTINGS
+from sagekeeper.beliefs.simulated import SETTINGS, upload_artifact
 from sagekeeper.beliefs.trial import Trial
 
 
 @pytest.fixture
 def account(aws):
-    aws.client("s3").create_bucket(Bucket=SETTINGS.bucket)
+    upload_artifact(aws.client("s3"))
     return aws
 
 
@@ -41,10 +41,13 @@ def remaining(account):
             account.client("cloudwatch").describe_alarms()["MetricAlarms"],
             account.client("s3").list_object_versions(Bucket=SETTINGS.bucket).get("Versions", []),
         ]
-        return [
+        found = [
             next(value for field, value in item.items() if field.endswith(("Name", "Key", "ResourceId")))
             for listing in listings
             for item in listing
         ]
+        # The user's own artifact must still be there.
+        found.remove("model.tar.gz")
+        return found
 
     return names

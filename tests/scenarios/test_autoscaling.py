@@ -185,7 +185,7 @@ def test_what_the_owner_sets_on_a_half_restored_target_survives_a_second_detach(
 
 def test_a_renamed_variant_loses_its_scaling_as_the_plan_says_and_keeps_it_if_the_update_fails(autoscaled):
     renamed = declaration(variants=[variant("b")])
-    assert "ends with this rollout" in autoscaled.plan(renamed)["notes"][0]
+    assert "ends with this rollout" in " ".join(autoscaled.plan(renamed)["notes"])
     autoscaled.fault({"update_outcome": "silent_rollback"})
     autoscaled.deploy(renamed, "?allow_removal=true")
     assert autoscaled.all_scaling() == autoscaled.before
