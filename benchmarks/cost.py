@@ -37,8 +37,10 @@ PRICES = {
     "DynamoDB write units": 0.625 / 1e6,
     "SQS requests": 0.40 / 1e6,
     "Log MB": 0.50 / 1e3,
-    "SageMaker and Auto Scaling calls": 0,
+    "S3 listings": 0.005 / 1e3,
+    "Calls that are free": 0,
 }
+PRICED_BY_CALL = {"sqs": "SQS requests", "s3": "S3 listings"}
 A_METRIC, AN_ALARM = 0.30, 0.10
 
 
@@ -72,9 +74,7 @@ class Meter:
                 if call.service == "dynamodb":
                     self._count_units(call, json.loads(response.body))
                 elif call.service != "ssm":
-                    self._add(
-                        "SQS requests" if call.service == "sqs" else "SageMaker and Auto Scaling calls", 1
-                    )
+                    self._add(PRICED_BY_CALL.get(call.service, "Calls that are free"), 1)
             return response
 
         with patch.object(Lambdas, "invoke", invoking), patch.object(Cloud, "handle", handling):
@@ -89,9 +89,13 @@ class Meter:
 
     def _count_units(self, call: Any, reply: Any) -> None:
         """DynamoDB charges for whole items, whichever fields are asked for. JSON's size errs on the high side."""
+        if call.operation == "TransactWriteItems":
+            # Only claims are written so. Each is under 1 KB, and a transaction costs twice as much.
+            self._add("DynamoDB write units", 2 * len(call.params["TransactItems"]))
+            return
         if call.operation == "Query":
             pk = call.params["ExpressionAttributeValues"][":pk"]["S"]
-            size = sum(self._sizes[pk, item["sk"]["S"]] for item in reply["Items"])
+            size = sum(self._sizes.get((pk, item["sk"]["S"]), len(json.dumps(item))) for item in reply["Items"])
         else:
             item = call.params.get("Item") or call.params["Key"]
             key = item["pk"]["S"], item["sk"]["S"]
@@ -108,8 +112,12 @@ def measure(endpoints: int, rollouts: int) -> tuple[Counter[str], Counter[str]]:
     """What a quiet day uses, and what each rollout adds."""
     scaling = [{"VariantName": "a", "MinCapacity": 1, "MaxCapacity": 4, "Policies": [tracking_policy()]}]
     names = [f"endpoint-{number}" for number in range(endpoints)]
-    with Sandbox({"MaxAutomaticRollouts": str(endpoints)}) as box, (meter := Meter(box)).attached():
-        world = World(box)
+    parameters = {"MaxAutomaticRollouts": str(endpoints), "ArtifactBuckets": "models"}
+    with Sandbox(parameters) as box, (meter := Meter(box)).attached():
+        world, s3 = World(box), box.client("s3")
+        s3.create_bucket(Bucket="models")
+        for label in ("v1", "v2"):
+            s3.put_object(Bucket="models", Key=f"{label}.tar.gz", Body=label)
         for name in names:
             world.register("v1", group=name)
             world.declare(declaration(tracked(name), name=name, blocks={"AutoScaling": scaling}))
