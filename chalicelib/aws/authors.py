@@ -35,7 +35,14 @@ _SUBJECTS = {
     "modelPackageArn": "package",
     "resourceId": "scaling",
 }
-_FACTS = ("endpointConfigName", "modelApprovalStatus", "policyName", "scheduledActionName")
+_FACTS = (
+    "endpointConfigName",
+    "modelApprovalStatus",
+    "policyName",
+    "scheduledActionName",
+    "minCapacity",
+    "maxCapacity",
+)
 
 
 def call_in(record: Json, installation: str) -> TrailCall | None:
@@ -98,6 +105,8 @@ def decision(client: Client, package: str, *, approved: bool) -> Decision | None
 
 def _facts(asked: Json) -> Facts:
     facts: Facts = {field: asked[field] for field in _FACTS if field in asked}
+    if "suspendedState" in asked:
+        facts["suspendedState"] = "set"
     for one in asked.get("desiredWeightsAndCapacities", ()):
         if "desiredWeight" in one:
             facts |= {"weights": "set", f"weight {one['variantName']}": rounded(one["desiredWeight"])}

@@ -81,6 +81,7 @@ _OF_THE_RUN = (
     "replans",
     "taken",
     "must_detach",
+    "loaded_before",
 )
 
 

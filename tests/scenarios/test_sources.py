@@ -5,7 +5,20 @@ import json
 import pytest
 
 from sagekeeper.sandbox.core import Sandbox
-from tests.world import HOUR, IMAGE, MINUTE, ROLE, adapter, component, config_led, declaration, hosting, model
+from tests.world import (
+    HOUR,
+    IMAGE,
+    MINUTE,
+    ROLE,
+    adapter,
+    artifact,
+    component,
+    config_led,
+    declaration,
+    hosting,
+    model,
+    variant,
+)
 
 slow = pytest.mark.slow
 
@@ -218,6 +231,43 @@ def test_a_rollback_uses_the_recorded_digest_of_a_tag_that_has_moved(world):
     assert world.status()["sync"] == "in_sync"
 
 
+def test_a_moved_tag_does_not_hide_a_rewritten_artifact_from_a_rollback(world):
+    push(world, "first")
+    upload(world, "v1")
+    upload(world, "v2")
+    world.deploy(declaration(model("v1")))
+    run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
+    upload(world, "v1", "second")
+    push(world, "second")
+    assert "v1.tar.gz was rewritten" in world.post("rollback", 409)["error"]["message"]
+
+
+@slow
+def test_a_moved_tag_does_not_let_a_rollback_return_to_what_was_rolled_back(world):
+    push(world, "first")
+    world.deploy(declaration(model("v1")))
+    run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
+    run(world, "rollback")
+    push(world, "second")
+    assert "it is blocked" in world.post("rollback", 409)["error"]["message"]
+
+
+def test_a_failed_move_to_an_owners_config_does_not_go_back_to_a_rewritten_artifact(world):
+    upload(world, "old")
+    upload(world, "new")
+    world.build()
+    world.declare(config_led(Verify={"Invoke": [{"Body": "1", "ExpectMatch": "old"}]}))
+    world.advance(MINUTE)
+    upload(world, "old", "second")
+    world.create_model("new")
+    world.create_config("next", [variant("a", "new")])
+    run(world, "rollouts", config="next")
+    assert (world.listed("rollouts")[0]["status"], world.serves()) == ("failed", "new")
+    assert world.alerts("old.tar.gz was rewritten")
+    world.advance(10 * MINUTE)
+    assert (world.serves(), world.writes().count("UpdateEndpoint")) == ("new", 1)
+
+
 @slow
 def test_a_failed_verification_goes_back_to_the_recorded_digest(world):
     first, verify = push(world, "first"), {"Invoke": [{"Body": "1", "ExpectMatch": "v1.tar"}]}
@@ -256,3 +306,13 @@ def test_declared_tags_are_compared_with_aws_and_set(world, watched_first):
     run(world, "rollouts")
     assert world.tags("endpoint", "churn") == {"theirs": "1", "team": "growth"}
     assert world.kinds() == []
+
+
+@slow
+def test_a_failed_verification_says_why_it_cannot_go_back(world):
+    upload(world, "v1")
+    upload(world, "v2")
+    world.deploy(declaration(model("v1"), Verify={"Invoke": [{"Body": "1", "ExpectMatch": "v1.tar"}]}))
+    remove(world, "v1")
+    run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
+    assert world.alerts("its artifact s3://models/v1.tar.gz is gone")

@@ -7,7 +7,17 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from sagekeeper.sandbox.sessions import local_session
-from tests.world import MINUTE, ROLLOUT, config_led, declaration, tracking_policy, two_variants, variant
+from tests.world import (
+    MINUTE,
+    ROLLOUT,
+    component,
+    config_led,
+    declaration,
+    hosting,
+    tracking_policy,
+    two_variants,
+    variant,
+)
 
 USER = "arn:aws:iam::123456789012:user/"
 slow = pytest.mark.slow
@@ -56,6 +66,63 @@ def test_with_no_events_the_alert_goes_first_and_a_lookup_adds_the_name(world, d
         None if denied else (USER + "ci", "Terraform", "UpdateEndpointWeightsAndCapacities")
     }
     assert (len(world.alerts("Drift found")), world.status()["sync"]) == (1, "drifted")
+
+
+EVENTS = pytest.mark.parametrize(
+    ("events", "wait"), [("normal", 2 * MINUTE), pytest.param("drop", 13 * MINUTE, marks=slow)]
+)
+
+
+def names(world):
+    return {f["path"]: f["by"] and f["by"]["actor"].removeprefix(USER) for f in world.status()["findings"]}
+
+
+@EVENTS
+def test_a_change_to_a_component_names_its_author(world, events, wait):
+    world.deploy(hosting({"chat": component(), "spare": component()}))
+    world.fault({"events": events})
+    acting(world, "ann")
+    world.create_model("other")
+    world.sm.update_inference_component(
+        InferenceComponentName="chat", Specification=component("other")["Specification"]
+    )
+    world.advance(ROLLOUT + wait)
+    assert set(names(world).values()) == {"ann"}
+
+    acting(world, "bob")
+    world.sm.delete_inference_component(InferenceComponentName="spare")
+    world.advance(wait)
+    assert names(world)["InferenceComponents.spare"] == "bob"
+    assert served(world, world.box.now())["released_by"] == USER + "bob"
+
+
+@EVENTS
+def test_each_change_to_autoscaling_names_its_own_author(world, events, wait):
+    entry = {"VariantName": "a", "MinCapacity": 1, "MaxCapacity": 4, "Policies": [tracking_policy()]}
+    world.deploy(declaration(blocks={"AutoScaling": [entry]}))
+    world.fault({"events": events})
+    target = {
+        "ServiceNamespace": "sagemaker",
+        "ResourceId": "endpoint/churn/variant/a",
+        "ScalableDimension": "sagemaker:variant:DesiredInstanceCount",
+    }
+    ann, bob, cy = (
+        local_session(user, world.box.call_aws, world.advance).client("application-autoscaling")
+        for user in ("ann", "bob", "cy")
+    )
+    ann.register_scalable_target(**target, MaxCapacity=9)
+    bob.register_scalable_target(**target, SuspendedState={"DynamicScalingInSuspended": True})
+    cy.put_scaling_policy(**target, **tracking_policy(5))
+    world.advance(wait)
+    assert {path.split(".")[1]: name for path, name in names(world).items()} == {
+        "MaxCapacity": "ann",
+        "SuspendedState": "bob",
+        "Policies[load]": "cy",
+    }
+
+    bob.deregister_scalable_target(**target)
+    world.advance(wait)
+    assert names(world) == {"AutoScaling[a]": "bob"}
 
 
 def test_a_replaced_config_is_traced_to_whoever_created_it_last(world):

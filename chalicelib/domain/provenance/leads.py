@@ -19,6 +19,16 @@ COMPONENT_MOVES: Calls = {"UpdateInferenceComponent": None, "CreateInferenceComp
 SUSPECTED_FAILURE = "suspected failure"
 """In place of a finding's key, for a failure that is a finding only if somebody had sent an update."""
 
+_SCALING_ITEMS = {
+    "Policies": ("ScalingPolicy", "policyName"),
+    "ScheduledActions": ("ScheduledAction", "scheduledActionName"),
+}
+_SCALING_SETTINGS = {
+    "MinCapacity": "minCapacity",
+    "MaxCapacity": "maxCapacity",
+    "SuspendedState": "suspendedState",
+}
+
 _CLOCKS_DIFFER = timedelta(seconds=2)
 _REMEMBERED = timedelta(days=90)
 
@@ -92,8 +102,10 @@ def _of_change(situation: Situation, finding: Finding, block: str, rest: str) ->
             else {"DeleteInferenceComponent": None}
         )
         return since_last_look(situation, subject("component", name), calls)
-    if block == "AutoScaling":
-        return _of_scaling(situation, name, rest)
+    if block.startswith("AutoScaling["):
+        return _of_scaling(situation, finding, _named_in(block), rest)
+    if block == "Models" and (host := _component_with(situation, finding)):
+        return since_last_look(situation, subject("component", host), COMPONENT_MOVES)
     if block not in ("EndpointConfig", "EndpointConfigName", "Models"):
         return None
     if rest.endswith(WEIGHT):
@@ -103,20 +115,35 @@ def _of_change(situation: Situation, finding: Finding, block: str, rest: str) ->
     return on_endpoint(situation, MOVES)
 
 
-def _of_scaling(situation: Situation, host: str, path: str) -> Lead | None:
+def _component_with(situation: Situation, finding: Finding) -> str | None:
+    """The component that a finding about a model was found on, since its path names only the model."""
+    applied, since = situation.state.applied, situation.state.provenance.judged_at
+    if applied is None or since is None:
+        return None
+    for name, live in situation.seen.components.items():
+        if name in applied.components and live.modified >= since - _CLOCKS_DIFFER:
+            unlike = situation.unlike_served(situation.expected_component(applied, name))
+            if finding.message in map(str, unlike):
+                return name
+    return None
+
+
+def _of_scaling(situation: Situation, finding: Finding, host: str, path: str) -> Lead | None:
+    """Tags and a policy's alarms are changed by calls that are not followed."""
     variant = f"endpoint/{situation.state.name}/variant/{host}"
     about = subject(
         "scaling", f"inference-component/{host}" if host in situation.seen.components else variant
     )
     calls: Calls = {"DeregisterScalableTarget": None}
-    for field, noun, fact in (
-        ("Policies", "ScalingPolicy", "policyName"),
-        ("ScheduledActions", "ScheduledAction", "scheduledActionName"),
-    ):
-        if f".{field}" in path:
-            calls |= {f"Put{noun}": fact, f"Delete{noun}": fact}
-            return since_last_look(situation, about, calls, {fact: _named_in(path)})
-    return since_last_look(situation, about, calls | {"RegisterScalableTarget": None})
+    field = path.partition(".")[0].partition("[")[0]
+    if field in _SCALING_ITEMS and not path.endswith(".AlarmNames"):
+        noun, fact = _SCALING_ITEMS[field]
+        calls |= {f"Put{noun}": fact, f"Delete{noun}": fact}
+        return since_last_look(situation, about, calls, {fact: _named_in(path)})
+    if fact := _SCALING_SETTINGS.get(field, ""):
+        live: Facts = {fact: finding.actual} if field.endswith("Capacity") else {}
+        return since_last_look(situation, about, calls | {"RegisterScalableTarget": fact}, live)
+    return None if path else since_last_look(situation, about, calls)
 
 
 def _named_in(path: str) -> str:

@@ -119,9 +119,15 @@ def _lead(situation: Situation, before: Period, period: Period, *, moved: bool) 
         return leads.on_endpoint(situation, {leads.IN_PLACE: "weights"})
     if period.config != before.config:
         return leads.on_endpoint(situation, leads.MOVES)
-    match [one.name for one in period.serving if one.component and one.released_by == ""]:
-        case [name]:
+    new = [one.name for one in period.serving if one.component and one.released_by == ""]
+    gone = {one.name for one in before.serving if one.component} - {one.name for one in period.serving}
+    match new, list(gone):
+        case [name], _:
             return leads.since_last_look(situation, subject("component", name), leads.COMPONENT_MOVES)
+        case [], [name]:
+            return leads.since_last_look(
+                situation, subject("component", name), {"DeleteInferenceComponent": None}
+            )
     return None
 
 

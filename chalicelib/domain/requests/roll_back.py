@@ -119,15 +119,17 @@ def _last_usable(situation: Situation, left: Revision) -> _Landing:
 
 def _landing(situation: Situation, left: Revision, earlier: Earlier, *, named: bool) -> _Landing:
     """A revision that was asked for by name brings its weights. Otherwise they are kept if that is safe."""
-    revision = _for_this_endpoint(situation, left, earlier)
+    served, revision = _as_it_served(situation, left, earlier), _for_this_endpoint(situation, left, earlier)
     cannot = f"Revision {earlier.good.id} cannot be rolled back to"
-    if revision is None:
+    if served is None or revision is None:
         raise Conflict("cannot_rebuild", f"{cannot}: its stored content is lost.")
-    if why := way_back.why_unusable(situation, revision):
+    # A digest makes it another revision, which its blocks and the record of what it loaded do not name.
+    if why := way_back.why_unusable(situation, served) or way_back.why_unusable(situation, revision):
+        blocked = any(way_back.block_on(situation.state, one) for one in (served, revision))
         way = f" To deploy it all the same: sagekeeper rollout {situation.state.name} --model KEY=VERSION --retry"
         raise Conflict(
             "cannot_rebuild",
-            f"{cannot}: {why}" + way * (named and way_back.block_on(situation.state, revision) is not None),
+            f"{cannot}: {why}" + way * (named and blocked),
         )
     target = _with_room_for_returning_variants(revision.with_settings_of(left, no_fewer=True), left, earlier)
     had = weights(revision.config) if named else earlier.weights
@@ -154,10 +156,15 @@ def _with_room_for_returning_variants(target: Revision, left: Revision, earlier:
 
 
 def _for_this_endpoint(situation: Situation, left: Revision, earlier: Earlier) -> Revision | None:
+    served = _as_it_served(situation, left, earlier)
+    return served and with_recorded_digests(situation, served)
+
+
+def _as_it_served(situation: Situation, left: Revision, earlier: Earlier) -> Revision | None:
     """On a config-led endpoint only the components go back."""
     if earlier.revision and situation.state.declaration.config_led:
-        return with_recorded_digests(situation, earlier.revision.with_contents([left.endpoint_content()]))
-    return earlier.revision and with_recorded_digests(situation, earlier.revision)
+        return earlier.revision.with_contents([left.endpoint_content()])
+    return earlier.revision
 
 
 def _before_the_ramp(situation: Situation, left: Revision) -> _Landing:

@@ -19,6 +19,7 @@ from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import stop_if_rejected
 from chalicelib.domain.rollouts.retreat import after_failed_verification, retreat_from
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.sources.going_back import why_not_config, why_not_loadable
 from chalicelib.domain.state.blocks import after_rollback
 from chalicelib.domain.state.running import Ending, RampStart, Running
 from chalicelib.domain.state.state import State
@@ -52,13 +53,17 @@ def advance(situation: Situation, resolution: Resolution) -> State:
 def _plan_again(situation: Situation, running: Running) -> State:
     state, at = situation.state, situation.seen.at
     if running.reverting:
+        config = running.rollout.from_config
+        if config and (why := why_not_config(situation, config, running.loaded_before)):
+            error = f"Config {config} cannot be restored: {why}"
+            return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
         back = after_failed_verification(situation)
         if back is None:
-            return finish(
-                state, Ending(status=RolloutStatus.FAILED, error="No good revision can be restored."), at
-            )
+            why = why_not_loadable(situation, state.applied) if state.applied else None
+            error = "No good revision can be restored." + f" The last is ruled out, since {why}" * bool(why)
+            return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
         from_there = situation.with_state(state.having(state.serving.applying(running.reverting.left)))
-        scope = GOING_BACK.but(config=running.rollout.from_config)
+        scope = GOING_BACK.but(config=config)
         return _follow(state, running.following(make_plan(from_there, back, scope), back), at)
     if running.goes_back or not situation.seen.unread:
         return _follow(
@@ -183,7 +188,10 @@ def _begin(
         state = state.noting(
             entry.but(details=(*queue.in_words(plan), *rollout.approvals), next_command=command)
         )
-    return _follow(state, Running(rollout=rollout, target=target, ramp_start=ramp_start).following(plan), at)
+    record = state.serving.record
+    loaded = record.loads.versions if record and rollout.from_config else {}
+    running = Running(rollout=rollout, target=target, ramp_start=ramp_start, loaded_before=loaded)
+    return _follow(state, running.following(plan), at)
 
 
 def _approvals(state: State, target: Revision) -> tuple[str, ...]:

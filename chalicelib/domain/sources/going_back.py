@@ -1,13 +1,13 @@
 """Keeps a rollback to the bytes that served well. A source that cannot be read stands in nobody's way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.resources.sources import UNKNOWN_VERSION, Sort, Source, Stored
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.sources.uses import containers_in, contents_of, loaded_by
+from chalicelib.domain.sources.uses import containers_in, contents_of, loaded_by, sources_in
 
 
 def why_not_loadable(situation: Situation, revision: Revision) -> str | None:
@@ -16,9 +16,24 @@ def why_not_loadable(situation: Situation, revision: Revision) -> str | None:
             if "ModelPackageName" in container:
                 return f"its package names the tag {source.address}, which no longer holds the image that served."
         else:
-            noun = "package" if source.sort is Sort.PACKAGE else "artifact"
-            return f"its {noun} {source.address} {'was rewritten after it served' if stored.version else 'is gone'}."
+            return _in_words(source, stored)
     return None
+
+
+def why_not_config(situation: Situation, name: str, loaded: Mapping[str, str]) -> str | None:
+    """An owner's config cannot be given a digest, so a tag that has moved rules it out too."""
+    for source in sources_in(situation.seen.content(name), situation.seen.packages):
+        stored, version = situation.seen.stored(source), loaded.get(source.key)
+        if version and stored and not stored.unwatched and stored.version != version:
+            return _in_words(source, stored)
+    return None
+
+
+def _in_words(source: Source, stored: Stored) -> str:
+    if source.sort is Sort.IMAGE:
+        return f"its tag {source.address} no longer holds the image that served."
+    noun = "package" if source.sort is Sort.PACKAGE else "artifact"
+    return f"its {noun} {source.address} {'was rewritten after it served' if stored.version else 'is gone'}."
 
 
 def with_recorded_digests(situation: Situation, revision: Revision) -> Revision:

@@ -93,6 +93,8 @@ class Running(Slice):
     """Names that turned out to hold something else."""
     must_detach: tuple[str, ...] = ()
     """Hosts from which AWS has demanded that scaling be detached, though the plan did not foresee it."""
+    loaded_before: dict[str, str] = {}
+    """What the owner's config that it left had loaded, by each source's key. No good revision holds that."""
 
     @property
     def plan(self) -> Plan | None:
@@ -180,7 +182,11 @@ class Running(Slice):
 
     def turning_round(self, back_to: Revision, why: str) -> "Running":
         return Running(
-            rollout=self.rollout, target=back_to, reverting=Reverting(left=self.target, why=why), sent=True
+            rollout=self.rollout,
+            target=back_to,
+            reverting=Reverting(left=self.target, why=why),
+            sent=True,
+            loaded_before=self.loaded_before,
         )
 
     # Within a phase.

@@ -24,8 +24,10 @@ def with_sources(
     if seen.endpoint is None:
         return seen
     models = {name: seen.model_body(name) for name in seen.models}
+    left = state.running.rollout.from_config if state.running and state.running.reverting else None
     contents = [
         seen.content(seen.endpoint.config),
+        seen.content(left) if left else None,
         *(component_content(name, live.body, models) for name, live in seen.components.items()),
         *(content for revision in earlier for content in contents_of(revision)),
     ]
