@@ -316,3 +316,17 @@ def test_a_failed_verification_says_why_it_cannot_go_back(world):
     remove(world, "v1")
     run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
     assert world.alerts("its artifact s3://models/v1.tar.gz is gone")
+
+
+def test_a_rejection_passes_over_a_version_whose_artifact_has_changed(world):
+    for label in ("v1", "v2", "v3"):
+        upload(world, label)
+    world.deploy(declaration(OnRejection="rollback"))
+    world.release("v2", "v3")
+    upload(world, "v2", "second")
+    world.set_approval(3, "Rejected")
+    world.settle()
+    assert (world.serves(), len(world.alerts("churn/2 was passed over")) > 0) == ("v1", True)
+    assert world.stays_quiet(10 * MINUTE)
+    world.release("v3")
+    assert world.serves() == "v3"

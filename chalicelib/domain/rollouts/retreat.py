@@ -1,5 +1,6 @@
 """The rollback that `OnRejection: rollback` makes: each rejected model gives way to the last that served well."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from chalicelib.core.resources.packages import in_group, package_of
@@ -96,15 +97,31 @@ def after_failed_verification(situation: Situation) -> Revision | None:
     return None
 
 
+def passed_over(situation: Situation, left: Revision) -> dict[str, str]:
+    """The packages that a retreat skips because they no longer hold what served, each with the reason."""
+    found = {}
+    for key in rejected_keys(situation.state, situation.seen, left):
+        for _, alone in _candidates(situation, left, key):
+            if not way_back.why_unusable(situation, alone):
+                break
+            if (package := package_of(alone.models[key])) and (why := why_not_loadable(situation, alone)):
+                found[package] = why
+    return found
+
+
 def _last_good(situation: Situation, left: Revision, key: str) -> tuple[Earlier, Json] | None:
+    for earlier, alone in _candidates(situation, left, key):
+        if not way_back.why_unusable(situation, alone):
+            return earlier, with_recorded_digests(situation, alone).models[key]
+    return None
+
+
+def _candidates(situation: Situation, left: Revision, key: str) -> Iterator[tuple[Earlier, Revision]]:
     """Found by its place, since the model that was there before sagekeeper had no key."""
     places = [slot for slot, name in left.slots.items() if name == key]
     for earlier in situation.earlier:
         if earlier.revision is None:
             continue
         before = earlier.revision.slots
-        model = earlier.revision.models.get(next((before[s] for s in places if s in before), key))
-        alone = model and left.but(models={key: model})
-        if model and alone and not way_back.why_unusable(situation, alone):
-            return earlier, with_recorded_digests(situation, alone).models[key]
-    return None
+        if model := earlier.revision.models.get(next((before[s] for s in places if s in before), key)):
+            yield earlier, left.but(models={key: model})

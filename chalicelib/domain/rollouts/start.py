@@ -17,10 +17,10 @@ from chalicelib.domain.rollouts import good_revisions, queue, ramping, way_back
 from chalicelib.domain.rollouts.closing import close, entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import stop_if_rejected
-from chalicelib.domain.rollouts.retreat import after_failed_verification, retreat_from
+from chalicelib.domain.rollouts.retreat import after_failed_verification, passed_over, retreat_from
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.sources.going_back import why_not_config, why_not_loadable
-from chalicelib.domain.state.blocks import after_rollback
+from chalicelib.domain.state.blocks import Block, Cause, after_rollback
 from chalicelib.domain.state.running import Ending, RampStart, Running
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Moment
@@ -81,12 +81,24 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
     state, target, applied = situation.state, situation.state.rollouts.rollback_to, situation.state.applied
     if situation.wait_for(rollout.passes, Moment.START):
         return state
+    notes: list[str] = []
     if rollout.trigger is Trigger.REJECTION:
         retreat = retreat_from(situation, applied)
         target = retreat.target if retreat else None
         if retreat and applied:
             left = rollout.but(reason="the version lost its approval")
             state = state.having(state.spec.blocking(after_rollback(left, applied, retreat.target)))
+            # Such a version is approved and newer than the one restored, so tracking would deploy it next.
+            for package, why in passed_over(situation, applied).items():
+                notes.append(f"{short_name(package)} was passed over, since {why}")
+                block = Block(
+                    models=(package.lower(),),
+                    cause=Cause.ROLLED_BACK,
+                    trigger=rollout.trigger,
+                    rollout=rollout.id,
+                    reason=notes[-1],
+                )
+                state = state.having(state.spec.blocking([block]))
             if retreat.shifts:
                 rollout = rollout.but(scope=rollout.scope.but(weights=True))
                 state = way_back.undoing_weights(situation, state, applied, retreat.target)
@@ -100,7 +112,8 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
             why = f"{short_name(package)} lost its approval before its turn came. Roll back again."
             ending = Ending(status=RolloutStatus.CANCELLED, error=why)
             return close(situation.state, rollout, ending, situation.seen.at, announced=True)
-    return _begin(state, rollout, target, make_plan(situation, target, rollout.scope), situation.seen.at)
+    plan = make_plan(situation, target, rollout.scope) + Plan(notes=tuple(notes))
+    return _begin(state, rollout, target, plan, situation.seen.at)
 
 
 def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> State:

@@ -11,7 +11,7 @@ from chalicelib.gates.facts import GateFacts, Shared
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile.observe import observe
-from chalicelib.service.reconcile.sources import with_sources
+from chalicelib.service.reconcile.sources import with_packages, with_sources
 
 
 def situation_of(
@@ -30,6 +30,8 @@ def situation_of(
         seen = observe(service.aws, state, packages, revisions, partial=partial, copies=copies)
         if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
             earlier = service.states.good_revisions(state)
+            if not copies.in_use:
+                seen = with_packages(service.aws, seen, [one.revision for one in earlier if one.revision])
         seen = with_sources(
             service.aws, state, seen, [one.revision for one in earlier if one.revision], copies
         )

@@ -1,10 +1,12 @@
 """Reads the artifacts and images that a look at an endpoint needs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from chalicelib.aws import registry
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.copies import FEW, Copies
-from chalicelib.aws.errors import OutOfTime
+from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.sources import read_sources
 from chalicelib.core.resources.component import component_content
 from chalicelib.core.resources.sources import Source, Stored
@@ -15,6 +17,18 @@ from chalicelib.domain.sources.uses import contents_of, readable, serving_source
 from chalicelib.domain.state.state import State
 
 _READS_A_LOOK = 40
+
+
+def with_packages(aws: Aws, seen: Observation, earlier: Iterable[Revision]) -> Observation:
+    """Only a package's description names its sources. A failure to read one stops no rollback."""
+    if seen.endpoint is None:
+        return seen
+    packages, account = dict(seen.packages), seen.endpoint.arn.split(":")[4]
+    with suppress(AwsError):
+        for arn in (arn for revision in earlier for arn in revision.new_packages(None)):
+            if arn not in packages:
+                packages[arn] = registry.package(aws.sagemaker, arn, account)
+    return seen.but(packages=packages)
 
 
 def with_sources(
