@@ -25,6 +25,8 @@ _COLLAPSE = 0.2
 """With this much more of its requests failing, two minutes are proof. Otherwise it takes four."""
 _REQUESTS_FOR_A_TAIL = 100
 _ENOUGH_MINUTES = 10
+_FEWEST_MINUTES = 2
+"""One minute says nothing about how latency varies, so it can neither condemn nor clear a slow model."""
 _DELAY = 180
 """Seconds that CloudWatch may take to show a minute."""
 _RECENT_MINUTES = 3
@@ -51,6 +53,8 @@ class Case(NamedTuple):
     """There is nothing to compare it with."""
     usual: Tally = Tally()
     """Then, how the others answered while they had traffic."""
+    uncounted: float = 0
+    """The most seconds at its start whose requests are left out."""
 
 
 class Judgement(NamedTuple):
@@ -63,7 +67,7 @@ def judge(case: Case) -> Judgement:
     new, least, due = pooled(own), case.limits.min_invocations, case.elapsed >= case.seconds
     if new.requests < least:
         # The requests of its last minutes may yet make up the number.
-        patience = _DELAY + case.seconds * bool(new.requests)
+        patience = _DELAY + max(case.seconds * bool(new.requests), case.uncounted)
         return _undecided(case, patience, f"only {new.requests} of the {least} requests needed")
     if why := _over_a_limit(own, case.limits, due):
         return Judgement(Verdict.WORSE, why)
@@ -79,7 +83,7 @@ def judge(case: Case) -> Judgement:
     if (others := sum(pair.old.requests for pair in pairs)) < least:
         return _undecided(case, _DELAY, f"only {others} of the {least} requests needed to compare it with")
     for why, evidence in _differences(pairs) if len(pairs) < _ENOUGH_MINUTES else ():
-        if evidence > 1:
+        if evidence > 1 or len(pairs) < _FEWEST_MINUTES:
             return _undecided(case, 60 * _ENOUGH_MINUTES + _DELAY, f"{why} so far, which may be chance")
     return Judgement(Verdict.PASSED if due else Verdict.JUDGING)
 

@@ -29,12 +29,17 @@ CASES = {
     ),
     "slower": (case([SLOW] * 6), "worse"),
     "slower, but not yet for certain": (case([SLOW] * 3), "judging"),
+    "slower in the only minute that has shown": (case([SLOW]), "judging"),
     "certainly slower, but too little to matter": (case([Tally(300, 0, 55, 110)] * 30), "passed"),
     "a slower tail": (case([FINE._replace(p99_ms=300)] * 8), "worse"),
     "no latency published": (case([Tally(300)] * 8), "passed"),
     "too few requests": (case([Tally(5, 5, 50, 100)] * 11, elapsed=780), "inconclusive"),
     "too few until the last minutes show": (case([Tally(12, 0, 50, 100)] * 8), "judging"),
     "none yet": (case([], elapsed=60), "judging"),
+    "none until a short bake's first whole minute shows": (
+        case([], elapsed=210, uncounted=60)._replace(seconds=60),
+        "judging",
+    ),
     "none on the other side": (case([FINE] * 8, NONE), "inconclusive"),
     "over a limit, like the others": (
         case([SOME_ERRORS] * 3, SOME_ERRORS, 300, {"max_error_rate": 0.01}),

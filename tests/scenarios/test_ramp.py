@@ -135,6 +135,77 @@ def test_a_freeze_pauses_it_and_an_approval_waits_behind_it(serving):
     assert serving.live("CurrentInstanceCount") == {"a": 6, "b": 6}
 
 
+def waiting_for_instances(world):
+    """At 50%, which has passed, with no quota for the next step."""
+    world.fault({"quota": {"ml.m5.large": 10}})
+    started = half_way(world)
+    world.until(lambda: minimums(world)["b"] == 6, 30)
+    return started
+
+
+@slow
+@pytest.mark.parametrize("autoscaled", [True, False])
+def test_an_alarm_between_two_steps_stops_the_next_share(world, autoscaled):
+    world.create_alarm("errors")
+    world.set_alarm("errors", "OK")
+    world.deploy(ab(Verify={"Alarms": ["errors"], "BakeSeconds": 30}))
+    world.fault(TRAFFIC)
+    if autoscaled:
+        world.autoscale(1, 10, "b")
+    started = half_way(world)
+    world.until(lambda: world.live("DesiredInstanceCount")["b"] == 6, 10)
+    world.set_alarm("errors")
+
+    done = ended(world, started)
+    sent = [call.params["DesiredWeightsAndCapacities"][-1] for call in world.calls(IN_PLACE)]
+    assert [one["DesiredWeight"] for one in sent if "DesiredWeight" in one] == [50, 0]
+    assert (done["status"], "errors fired" in done["error"]) == ("rolled_back", True)
+
+
+@slow
+def test_a_model_that_breaks_while_instances_are_awaited_turns_back(scaled):
+    started = waiting_for_instances(scaled)
+    scaled.fault({"behaviour": {"match": "v1", "error_rate": 0.5}})
+    scaled.advance(7 * MINUTE)
+    done = rollout(scaled, started)
+    assert (done["status"], weights(scaled)) == ("rolled_back", START)
+    assert [(one["percent"], one["verdict"]) for one in done["evidence"]] == [(50, "worse")]
+
+
+@slow
+def test_a_maximum_that_is_lowered_meanwhile_ends_it_without_a_wait(scaled):
+    started = half_way(scaled)
+    scaled.autoscale(3, 4, "b")
+    scaled.advance(8 * MINUTE)
+    done = rollout(scaled, started)
+    assert (done["status"], weights(scaled)) == ("failed", START)
+    assert "MaxCapacity is now 4" in done["error"]
+
+
+@slow
+def test_a_minimum_that_cannot_be_put_back_does_not_hide_that_the_traffic_is_back(scaled):
+    scaled.fault({"behaviour": {"match": "v1", "error_rate": 0.5}})
+    started = half_way(scaled)
+    scaled.fault({"operation": "RegisterScalableTarget", "effect": "deny", "times": 999})
+    done = ended(scaled, started)
+    scaled.advance(10)
+    assert (done["status"], "minimums back failed" in done["error"]) == ("rolled_back", True)
+    assert "The traffic is back" in scaled.alerts("rolled back")[0]
+
+    scaled.clear_faults()
+    scaled.until(lambda: minimums(scaled) == {"a": 2, "b": 1}, 60)
+
+
+@slow
+def test_a_way_back_that_is_refused_says_so_and_blames_nobody_else(serving):
+    serving.fault({"behaviour": {"match": "v1", "error_rate": 0.5}})
+    started = half_way(serving)
+    serving.fault({"operation": IN_PLACE, "effect": "deny"})
+    done = ended(serving, started)
+    assert (done["status"], "not authorized" in done["error"]) == ("failed", True)
+    assert "Somebody else" not in done["error"]
+
+
 HALF = {"a": 50, "b": 50}
 ENDINGS = {
     "cancel": (lambda w, number: w.post(f"rollouts/{number}/cancel", 200), "cancelled", START),

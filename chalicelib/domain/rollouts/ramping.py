@@ -7,7 +7,7 @@ from datetime import datetime
 
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.plan import Plan, Refusal
-from chalicelib.core.changes.rollout import Ramp, Rollout, RolloutStatus, StepStatus
+from chalicelib.core.changes.rollout import Ramp, Rollout, RolloutStatus, StepReport, StepStatus
 from chalicelib.core.changes.steps import BaseStep, SetInPlace
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.endpoint import Endpoint
@@ -48,10 +48,15 @@ def interrupted(state: State, running: Running, start: RampStart) -> Running | N
     """The ramp as it stops, or with its way back for a plan once it has stopped."""
     if running.on_its_way_back:
         phase = running.executing
-        forbidden = isinstance(phase.step, SetInPlace) and not (phase.intent or state.declaration.manages)
-        return (
-            running.past_step(StepStatus.FAILED, "The endpoint is no longer managed.") if forbidden else None
-        )
+        if not isinstance(phase.step, SetInPlace) or phase.intent:
+            return None
+        if _stranded(running):
+            return running.past_step(
+                StepStatus.SKIPPED, "It still has the traffic, so it keeps its instances."
+            )
+        if not state.declaration.manages:
+            return running.past_step(StepStatus.FAILED, "The endpoint is no longer managed.")
+        return None
     if running.ending:
         return running.unwinding_by(_way_back(state, running, start))
     if not state.declaration.manages:
@@ -75,18 +80,17 @@ def stop_if_rejected(situation: Situation, running: Running, ramp: Ramp) -> Stat
 
 def finish(state: State, running: Running, ending: Ending, at: datetime) -> State:
     rollout, start = running.rollout, running.ramp_start
-    behind = rollout.steps[len(rollout.steps) - len(running.executing.plan.steps) :]
+    behind, stranded = _reports(running), _stranded(running)
     failures = [f"{one.description} failed: {one.note}" for one in behind if one.status is StepStatus.FAILED]
     notes = []
     if ending.status is RolloutStatus.SUCCEEDED:
         state = settled_on(_pinned(state, running), running.target, at, rollout.id)
         notes.append("The other variants keep their instances until you lower their counts, or scaling does.")
-    elif ending.blame is Blame.MODEL and not failures:
+    elif ending.blame is Blame.MODEL and not stranded:
         ending = ending.but(status=RolloutStatus.ROLLED_BACK)
     returned = any(isinstance(step, SetInPlace) and step.weights for step in running.executing.plan.steps)
-    if start and running.on_its_way_back and returned and not failures:
+    if start and running.on_its_way_back and returned and not stranded:
         notes.append(f"The traffic is back at {SetInPlace(weights=start.weights).split}.")
-    stranded = bool(failures and running.on_its_way_back and returned)
     error = " ".join(filter(None, [ending.error, *failures])) or None
     ending = ending.but(status=RolloutStatus.FAILED if stranded else ending.status, error=error)
     return close(state, rollout, ending.but(unverified=stranded), at, notes=notes)
@@ -98,6 +102,20 @@ def way_back_of(state: State, rollout: Rollout) -> Plan | None:
     if not (running and running.ramp_start and running.ending and running.rollout.id == rollout.id):
         return None
     return running.plan if running.on_its_way_back else _way_back(state, running, running.ramp_start)
+
+
+def _reports(running: Running) -> tuple[StepReport, ...]:
+    """One for each step of the present plan."""
+    steps = running.rollout.steps
+    return steps[len(steps) - len(running.executing.plan.steps) :]
+
+
+def _stranded(running: Running) -> bool:
+    """Whether the traffic was to go back and could not."""
+    return running.on_its_way_back and any(
+        isinstance(step, SetInPlace) and step.weights and report.status is StepStatus.FAILED
+        for step, report in zip(running.executing.plan.steps, _reports(running), strict=True)
+    )
 
 
 def _way_back(state: State, running: Running, start: RampStart) -> Plan:

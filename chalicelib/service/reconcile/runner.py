@@ -28,6 +28,7 @@ from chalicelib.service.reconcile.observe import environments_of
 from chalicelib.service.reconcile.situations import gate_facts
 from chalicelib.service.steps import perform
 from chalicelib.service.steps.progress import Progress
+from chalicelib.service.steps.ramp import trouble_between_shares
 from chalicelib.service.steps.verification import still_loaded
 
 _MOST_FAULTS = 8
@@ -74,6 +75,8 @@ def _end(progress: Progress) -> None:
 
 def _unless_paused(service: Service, progress: Progress, step: BaseStep) -> Outcome:
     """A ramp that is paused goes on judging the step that it is at, and may turn back."""
+    if trouble := trouble_between_shares(step, progress):
+        return trouble
     outcome = _attempt(progress, step) if isinstance(step, Watch | AwaitInstances) else None
     if outcome and not isinstance(outcome, Done):
         return outcome

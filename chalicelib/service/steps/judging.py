@@ -26,8 +26,22 @@ _OTHERS, _BEFORE = "the other variants", "before"
 
 
 def judge_share(step: JudgeShare, progress: Progress, endpoint: Endpoint) -> Outcome:
-    """The models are the same from step to step, so the minute in which the weights moved counts too."""
     looking = _Looking(step, step.metrics, progress, endpoint.name, step.percent)
+    return looking.conclude([_share(looking, step, progress)])
+
+
+def worse_since_passing(step: JudgeShare, progress: Progress, endpoint: Endpoint) -> Failed | None:
+    """A step that has passed keeps its verdict and its numbers, unless the variant is now worse."""
+    looking = _Looking(step, step.metrics, progress, endpoint.name, step.percent)
+    found = _share(looking, step, progress)
+    if found.verdict is not Verdict.WORSE:
+        return None
+    progress.running = progress.running.finding([found])
+    return Failed(f"{found.summary}.", Blame.MODEL)
+
+
+def _share(looking: "_Looking", step: JudgeShare, progress: Progress) -> Evidence:
+    """The models are the same from step to step, so the minute in which the weights moved counts too."""
     others = [name for name in step.weights if name != step.variant]
     past = [one for one in progress.running.rollout.evidence if one.percent != step.percent]
     start = _floor(looking.since)
@@ -45,7 +59,7 @@ def judge_share(step: JudgeShare, progress: Progress, endpoint: Endpoint) -> Out
             found = looking.against(step.variant, minutes[step.variant], _together(looking.before(others)))
     except AwsError as error:
         found = looking.unreadable(step.variant, error)
-    return looking.conclude([found])
+    return found
 
 
 def judge_bake(
@@ -91,7 +105,8 @@ class _Looking:
         self._step, self._limits, self._progress = step, limits, progress
         self._endpoint, self._percent = endpoint, percent
         self._now = progress.aws.clock.now()
-        self.since = progress.running.executing.waiting_since or self._now
+        begun = [one.since for one in self._known().values() if percent is not None]
+        self.since = begun[0] if begun else progress.running.executing.waiting_since or self._now
         self._elapsed = (self._now - self.since).total_seconds()
 
     def read(self, hosts: Sequence[str], start: datetime, end: datetime | None = None) -> dict[str, Minutes]:
@@ -120,6 +135,8 @@ class _Looking:
     ) -> Evidence:
         alone = compared_with is None
         case = Case(pairs, self._limits, self._elapsed, self._step.seconds, earlier, alone, usual or Tally())
+        if isinstance(self._step, Bake):
+            case = case._replace(uncounted=_MINUTE.total_seconds())
         found = self._blank(subject).but(
             measured=Measured.of(pooled(pair.new for pair in pairs)),
             baseline=None if alone else Measured.of(pooled(pair.old for pair in pairs)),

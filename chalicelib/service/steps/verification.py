@@ -1,6 +1,6 @@
 """Steps that verify what a rollout has loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -120,6 +120,10 @@ def alarm_failure(step: Watch, progress: Progress, during: str) -> Failed | None
     progress.running = progress.running.without_faults().hearing_from(
         n for n, state in states.items() if state == "OK"
     )
+    return firing(step, states, during)
+
+
+def firing(step: Watch, states: Mapping[str, str], during: str) -> Failed | None:
     for name in step.alarms:
         if name not in states:
             return Failed(f"The alarm {name} was deleted during the {during}.")
