@@ -66,3 +66,8 @@ def test_a_default_stands_in_for_a_variable_that_is_unset_or_empty(offline, monk
     [document] = offline(f"validate {project_root() / 'examples/stages'} --json").json["items"]
     [variant] = document["EndpointConfig"]["ProductionVariants"]
     assert (variant["InitialInstanceCount"], document["Policy"]["OnApproval"]) == expected
+
+
+def test_a_variable_inside_a_default_is_refused(offline, write):
+    file = write(declaration(model("${env:FIRST:-${env:SECOND:-v1}}")))
+    assert "has a variable inside the default of FIRST" in offline(f"validate {file}").err

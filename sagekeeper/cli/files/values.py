@@ -91,6 +91,10 @@ class Builder:
         def value(found: re.Match[str]) -> str:
             if found[1]:
                 return found[0][1:]
+            if "${env:" in (found[3] or ""):
+                self._fault(
+                    node, path, f"has a variable inside the default of {found[2]}; a default is plain text"
+                )
             # As in a shell, the default also stands in for a variable that is empty.
             if found[3] is not None and not self._environ.get(found[2]):
                 return found[3]
