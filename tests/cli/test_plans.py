@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from sagekeeper.cli.views.changes import change_lines
 from sagekeeper.cli.views.plan_markdown import as_markdown
-from tests.world import declaration, model, variant
+from tests.world import declaration, model, two_variants, variant
 
 
 def plan(name="churn", **fields):
@@ -116,3 +116,20 @@ def test_a_faulty_file_gives_a_comment_too(offline, write):
     result = offline("plan --markdown " + write("EndpointName: churn\nVerify: {BakeSeconds: 1}\n"))
     assert (result.code, result.out.splitlines()[0]) == (1, "### No plan could be made")
     assert "churn.yaml:2: Verify is not a field here; it belongs under Policy" in result.out
+
+
+@pytest.mark.parametrize("command", ["plan churn.yaml", "apply churn.yaml --yes --no-wait"])
+def test_each_of_a_files_warnings_is_given_once(cli, write, command):
+    managed = {"Status": "ENABLED", "MinInstanceCount": 1, "MaxInstanceCount": 2}
+    write(declaration(variants=[variant(ManagedInstanceScaling=managed)], OnDrift="Heal"))
+    said = cli(command)
+    assert "will be refused by AWS" in said.out
+    assert [(said.out + said.err).count(words) for words in ("will be refused", "is read as")] == [1, 1]
+
+
+def test_the_plan_of_a_sync_shows_what_a_pin_holds_back(cli, world):
+    world.deploy(two_variants(9, 1))
+    assert "holds these back" not in cli("rollout churn --weight a=0 --dry-run").out
+    world.post("rollouts", weights={"a": 0, "b": 1})
+    world.settle()
+    assert "A pin holds these back" in cli("rollout churn --dry-run").out

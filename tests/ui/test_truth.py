@@ -228,3 +228,13 @@ def test_a_moved_tag_is_a_diff_of_digests_and_is_loaded_by_a_restart(world, tran
     expect(dialog).to_have_count(0)
     world.settle()
     assert world.kinds() == []
+
+
+def test_a_sync_shows_the_weights_that_a_pin_holds_back(world, transport, visit):
+    world.deploy(two_variants(9, 1))
+    world.post("rollouts", weights={"a": 0, "b": 1})
+    world.settle()
+    world.set_count(3)
+    world.advance(5 * MINUTE)
+    dialog = ask(open_churn(visit(transport)), "Sync")
+    expect(dialog).to_contain_text(re.compile("A pin holds these back.*pinned.*declared"))

@@ -16,7 +16,7 @@ from chalicelib.domain.review.review import review
 from chalicelib.domain.situation import Earlier, Situation
 from chalicelib.domain.state.history import Receipt
 from chalicelib.domain.state.state import State
-from chalicelib.domain.views.preview import Preview, preview
+from chalicelib.domain.views.preview import Preview, preview, with_pins
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.facts import GateFacts
 from chalicelib.service.context import Service
@@ -114,7 +114,11 @@ def _request(
             state = review(situation.with_state(accepted.state)).state
             rollout = state.rollouts.newest_queued
             if options.dry_run:
-                answers.append(Answer(state=old, preview=preview(state, accepted.target, accepted.plan)))
+                outlook = preview(state, accepted.target, accepted.plan)
+                # The pins that a request sets are already among its changes.
+                if state.spec.pins == old.spec.pins:
+                    outlook = with_pins(outlook, situation.with_state(state), accepted.target)
+                answers.append(Answer(state=old, preview=outlook))
                 return old
         if options.key:
             receipt = Receipt(

@@ -30,7 +30,9 @@ Here = Annotated[
 
 def validate(shell: Shell, files: Files) -> Exit:
     """Check declaration files. Needs no AWS account."""
-    declared = _read(shell, files).declared
+    reading = _read(files)
+    _warn(shell, reading.warnings)
+    declared = reading.declared
     shell.out.json({"items": [one.document for one in declared]})
     for one in () if shell.as_json else declared:
         shell.out.say(("✓ ", "green"), f"{one.file}: {one.name}")
@@ -47,8 +49,8 @@ def plan(
     if markdown and shell.as_json:
         raise Failure("Give --markdown or --json, not both.", code="usage")
     try:
-        reading = _read(shell, files, here)
-        plans, place = _plans(shell, reading.declared), Place.of_service(shell.api)
+        reading, plans = _read_and_plan(shell, files, here)
+        place = Place.of_service(shell.api)
     except Failure as failure:
         if markdown:
             # With no comment, the pull request would go on showing an earlier commit's plan.
@@ -75,9 +77,8 @@ def apply(
     here: Here = False,
 ) -> Exit:
     """Declare endpoints, and follow the rollouts that this starts."""
-    reading = _read(shell, files, here)
+    reading, plans = _read_and_plan(shell, files, here)
     declared = reading.declared
-    plans = _plans(shell, declared)
     _show(shell, Place.of_service(shell.api), reading, plans)
     _check_allowed(plans, allow_removal)
     if any(one["declaration_changes"] for one in plans) and not yes:
@@ -106,13 +107,32 @@ def forget(
     return Exit.FINE
 
 
-def _read(shell: Shell, files: list[Path], here: bool = False) -> "Reading":
+def _read(files: list[Path], here: Place | None = None) -> "Reading":
     from sagekeeper.cli.files.reader import read
 
-    reading = read(files, Place.of_service(shell.api) if here else None)
-    for warning in reading.warnings:
+    return read(files, here)
+
+
+def _read_and_plan(shell: Shell, files: list[Path], here: bool) -> tuple["Reading", list[Json]]:
+    """Gives the files' warnings, except those that the plans will show."""
+    reading = _read(files, Place.of_service(shell.api) if here else None)
+    try:
+        plans = _plans(shell, reading.declared)
+    except Failure:
+        _warn(shell, reading.warnings)
+        raise
+    shown = {
+        located(one.locate(warning))
+        for one, its in zip(reading.declared, plans, strict=True)
+        for warning in its.get("warnings", ())
+    }
+    _warn(shell, [warning for warning in reading.warnings if located(warning) not in shown])
+    return reading, plans
+
+
+def _warn(shell: Shell, warnings: list[Json]) -> None:
+    for warning in warnings:
         shell.out.warn(("Warning: ", "yellow"), located(warning))
-    return reading
 
 
 def _show(shell: Shell, place: Place, reading: "Reading", plans: list[Json]) -> None:

@@ -118,7 +118,7 @@ def _creates(plan: Json) -> bool:
 def _pins(plan: Json) -> Iterator[Line]:
     if plan.get("pinned"):
         yield Line(
-            f"A pin holds these back until you run: sagekeeper resume {plan['endpoint']}", style="yellow"
+            f"A pin holds these back. To drop it: sagekeeper resume {plan['endpoint']}", style="yellow"
         )
         yield from (
             Line(f"  {line.sign} {line.words}") for one in plan["pinned"] for line in change_lines(one)

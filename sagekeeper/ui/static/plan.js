@@ -13,6 +13,7 @@ function cost(plan) {
 }
 
 function headline({ revision, target_revision: target, steps }) {
+  if (steps.length && revision === target) return h("p", "It stays at revision ", h("code", target), ".");
   if (steps.length) return h("p", "Revision ", h("code", revision ?? "none"), " → ", h("code", target));
   if (target) return h("p", "The target is revision ", h("code", target), ", which needs no change to what serves now.");
   return h("p", "Nothing will be deployed.");
@@ -26,6 +27,11 @@ export function blockedWords({ blocked = [], endpoint, freeze, waiting }) {
   return h("div", h("strong", blocked.join(", ")), " is blocked. ", how);
 }
 
+function pins({ pinned = [] }) {
+  const diffs = pinned.map((one) => diff(one.path, ["pinned", one.before], ["declared", one.after]));
+  return pinned.length > 0 && [h("p", "A pin holds these back. Resume drops it."), diffs];
+}
+
 export function planView(plan) {
   const deploys = plan.steps.length > 0;
   return [
@@ -35,6 +41,7 @@ export function planView(plan) {
     deploys && [h("ol.plan", plan.steps.map((step) => h("li", step.description))), h("p.muted", cost(plan))],
     plan.overwrites.length > 0 && h("p.muted", `Overwrites the drift in ${plan.overwrites.join(", ")}.`),
     plan.notes.map((note) => h("p.muted", note)),
+    pins(plan),
     plan.waiting_reason && banner("warn", "Left waiting:", plan.waiting_reason, blockedWords(plan)),
   ];
 }
