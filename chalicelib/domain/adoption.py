@@ -82,7 +82,7 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
     return Adoption(
         document=document,
         groups=groups,
-        may_deploy=not config_led and (_is_stale(situation) or not situation.steady),
+        may_deploy=not config_led and (is_stale(situation) or not situation.steady),
         warnings=tuple(_warnings(situation, document, config_led)),
     )
 
@@ -151,13 +151,13 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _is_stale(situation: Situation) -> bool:
+def is_stale(situation: Situation) -> bool:
     known = all(record.content.known for record in situation.state.serving.components.values())
     return bool(stale(situation, None)) or not known
 
 
 def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterator[str]:
-    if _is_stale(situation):
+    if is_stale(situation):
         yield "It is stale: it does not serve what its config and models now say. This file says what they say."
     if not situation.steady and situation.seen.endpoint:
         yield f"It is {situation.seen.endpoint.status}, so this may not be what it ends up serving."

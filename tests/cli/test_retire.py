@@ -122,7 +122,12 @@ def test_it_waits_for_a_rollout_and_leaves_no_scaling_behind(cli, deployed):
 OBJECTIONS = {
     "in the last day": lambda world: (world.build(), send_traffic(world)),
     "cannot be read": lambda world: world.deploy(hosting({"chat": component()})),
-    "Terraform owns it": lambda world: world.build(tags=[{"Key": "terraform", "Value": "true"}]),
+    "Terraform seems to own it": lambda world: world.build(tags=[{"Key": "terraform", "Value": "true"}]),
+    "is stale": lambda world: (world.build(), world.replace_config("new"), world.advance(5 * MINUTE)),
+    "It is frozen: launch": lambda world: (
+        world.build(),
+        world.call("PUT", "/freeze", {"reason": "launch"}),
+    ),
     "config-led": lambda world: (world.build(), world.declare(config_led())),
     "Policy.After of live": lambda world: (
         world.build(),
@@ -155,3 +160,44 @@ def test_a_dry_run_a_no_and_a_file_in_the_way_change_nothing(cli, deployed, monk
 
 def test_a_name_that_is_not_there_is_an_error(cli, world):
     assert "There is no endpoint named chrun in account" in cli("retire chrun --yes").err
+
+
+@pytest.mark.parametrize(
+    ("tags", "config", "owner"),
+    [
+        ({}, "terraform-20260105100000000000000001", "Terraform"),
+        ({"Provisioner": "OpenTofu"}, "mine", "OpenTofu"),
+        ({"services.k8s.aws/namespace": "ml"}, "mine", "Kubernetes ml"),
+        ({"managed_by": "argo"}, "mine", "argo"),
+        ({"Terraform": "false", "ManagedBy": "sagekeeper"}, "mine", None),
+    ],
+)
+def test_scan_adopt_and_retire_agree_on_the_owner(cli, world, tags, config, owner):
+    world.create_model("old")
+    world.create_config(config, [variant("a", "old")])
+    tags = [{"Key": key, "Value": value} for key, value in tags.items()]
+    world.sm.create_endpoint(EndpointName="churn", EndpointConfigName=config, Tags=tags)
+    world.advance(ROLLOUT + 5 * MINUTE)
+    for command in ("adopt churn", "retire churn --dry-run"):
+        said = cli(command).err
+        assert f"{owner} seems to own it" in said if owner else "own" not in said, command
+    assert cli("scan churn --json").json["items"][0]["owner"] == owner
+
+
+def test_another_endpoints_file_is_not_taken_for_its_own(cli, world):
+    world.build()
+    assert cli("retire churn --yes --save kept.yaml").code == 0
+    assert "There is no endpoint named other" in cli("retire other --yes --save kept.yaml").err
+    world.declare(declaration(name="other"))
+    assert "is about something else" in cli("retire other --yes --save kept.yaml").err
+    assert world.status("other")["declared"]
+
+
+@pytest.mark.slow
+def test_it_refuses_when_a_pin_serves_and_only_the_declaration_can_be_saved(cli, deployed):
+    deployed.release("v2")
+    deployed.post("rollback")
+    deployed.advance(ROLLOUT)
+    deployed.sm.delete_endpoint_config(EndpointConfigName=deployed.config_name())
+    assert "would not bring back what serves" in cli("retire churn --yes").err
+    assert endpoints(deployed) == ["churn"]

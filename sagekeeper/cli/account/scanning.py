@@ -8,6 +8,7 @@ from chalicelib.core.documents.normal_form import containers, variants
 from chalicelib.core.resources.naming import INSTALLATION_TAG
 from chalicelib.domain.desired.resolve import resolve
 from chalicelib.domain.drift.diff import diff
+from chalicelib.domain.provenance.owner import Owner, owner_by, owner_of
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.last_look import LastLook
 from chalicelib.domain.state.state import State
@@ -21,18 +22,7 @@ from sagekeeper.cli.outcome import Failure, Json
 
 _USAGE_PERIOD = timedelta(days=14)
 
-# Tags that name a tool, and then tags that people use for an owner.
-_TOOLS = {
-    "aws:cloudformation:stack-name": "CloudFormation {}",
-    INSTALLATION_TAG: "sagekeeper {}",
-    "services.k8s.aws/namespace": "Kubernetes {}",
-    "sagemaker:project-name": "project {}",
-    "pulumi:project": "Pulumi {}",
-    "terraform": "Terraform",
-    "managedby": "{}",
-    "managed-by": "{}",
-    "managed_by": "{}",
-}
+# Tags that people use for an owner.
 _PEOPLE = ("owner", "team", "createdby", "created-by", "created_by", "project")
 
 
@@ -50,7 +40,7 @@ def scan_endpoint(aws: Aws, name: str) -> Json:
     findings = diff(situation, resolve(situation.state, situation.seen).target)
     state = situation.state.having(situation.state.drift.finding(findings, (), {}))
     status = status_of(state).but(evidence=Evidence.INFERRED).model_dump(mode="json")
-    return status | {"kind": _kind(situation), "owner": _owner(situation.seen.tags)}
+    return status | {"kind": _kind(situation), "owner": _owner(situation.seen.tags, owner_of(situation.seen))}
 
 
 def scan_dangling(aws: Aws) -> list[Json]:
@@ -68,7 +58,7 @@ def scan_dangling(aws: Aws) -> list[Json]:
             if item.key in holders
             else "nothing uses it",
             "created": item.created.isoformat(),
-            "owner": _owner(item.tags),
+            "owner": _owner(item.tags, owner_by(item.tags, [item.name])),
         }
         for item in inventory.dangling
     ]
@@ -98,18 +88,11 @@ def _kind(situation: Situation) -> str | None:
     return ", ".join([*shapes, *(extra for extra, has in extras.items() if has)])
 
 
-def owning_tool(situation: Situation) -> str | None:
-    """The other tool, if its tags name one."""
-    tags = {key.lower(): value for key, value in situation.seen.tags.items()}
-    named = (
-        words.format(tags[key]) for key, words in _TOOLS.items() if key in tags and key != INSTALLATION_TAG
-    )
-    return next((tool for tool in named if not tool.lower().startswith("sagekeeper")), None)
-
-
-def _owner(tags: dict[str, str]) -> str | None:
+def _owner(tags: dict[str, str], other: Owner | None) -> str | None:
     lowered = {key.lower(): value for key, value in tags.items()}
-    tool = next((words.format(lowered[key]) for key, words in _TOOLS.items() if key in lowered), None)
+    stack = tags.get(INSTALLATION_TAG)
+    ours = stack if stack in (None, "sagekeeper") else f"sagekeeper {stack}"
+    tool = other.tool if other else ours
     person = next((lowered[key] for key in _PEOPLE if lowered.get(key)), None)
     return ", ".join(filter(None, [person, tool])) or None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.documents.shape import NAME_PATTERN
 from chalicelib.domain.adoption import Unadoptable
+from chalicelib.domain.situation import Situation
 from sagekeeper.cli.account.reading import clients_of, look, place_of, platform_of
 from sagekeeper.cli.api import at
 from sagekeeper.cli.commands.declarations import confirm
@@ -37,23 +38,23 @@ class Retirement:
         self._place = place_of(self._platform, self._endpoint)
         self._file = file or Path(f"{self._name}{RETIRED}")
         status, self._declared, followers = self._ask_the_service()
-        if not (removals or self._declared or self._file.exists()):
+        saved = keepsake.is_about(self._file, self._name)
+        if not (removals or self._declared or saved):
             raise Failure(f"There is no endpoint named {name} in {self._place}.", code="not_found")
+        if self._file.exists() and not saved:
+            raise keepsake.in_the_way(self._file)
 
         self._document: Json | None = None
         self._objections: list[str] = []
         if self._endpoint:
             resuming = keepsake.was_saved(self._file, self._endpoint)
-            self._objections += objections(aws, situation, self._declared, followers, resuming=resuming)
-            try:
-                self._document = (
-                    None if resuming else keepsake.declaration_for(situation, self._declared, status)
-                )
-            except Unadoptable as why:
-                self._objections.append(
-                    f"No declaration can be saved, because {str(why).partition('. ')[0]}."
-                )
-        elif self._declared and not self._file.exists():
+            freeze = (status or self._find_shared_freeze())["freeze"]
+            self._objections += objections(
+                aws, situation, self._declared, followers, freeze, resuming=resuming
+            )
+            if not resuming:
+                self._write_down(situation, status)
+        elif self._declared and not saved:
             self._document = self._declared
         self._steps = [f"Save a declaration that brings it back, as {self._file}"] if self._document else []
         self._steps += ["Remove its declaration"] * bool(self._declared) + removals
@@ -99,6 +100,18 @@ class Retirement:
             raise Failure(f"Stopped, with {name} partly retired. Run this again to finish.") from None
         back = f" To bring it back: sagekeeper apply {self._file}" if self._file.exists() else ""
         shell.out.say((f"{name} is retired.", "bold"), back)
+
+    def _write_down(self, situation: Situation, status: Json | None) -> None:
+        try:
+            self._document, flaw = keepsake.declaration_for(situation, self._declared, status)
+        except Unadoptable as why:
+            self._objections.append(f"No declaration can be saved, because {str(why).partition('. ')[0]}.")
+        else:
+            if flaw:
+                self._objections.append(f"{self._file} would not bring back what serves: {flaw}.")
+
+    def _find_shared_freeze(self) -> Json:
+        return self._shell.api.call("GET", "/freeze") if self._has_service else {"freeze": None}
 
     def _ask_the_service(self) -> tuple[Json | None, Json | None, list[str]]:
         """Its status, its declaration and its followers. Where no service is installed, there are none."""
