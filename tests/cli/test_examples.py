@@ -40,7 +40,8 @@ def test_an_example_deploys_and_stays_quiet(cli, world, name):
 
 def test_the_readmes_walk_through(cli, world):
     lines = commands("README.md", "## Declare an endpoint")
-    assert [(line, cli(line).code) for line in lines] == [(line, 0) for line in lines] != []
+    expected = [(line, 2 if "--dry-run" in line else 0) for line in lines]
+    assert [(line, cli(line).code) for line in lines] == expected != []
     assert (world.serves("b", "ranking"), world.live("CurrentWeight", "ranking")) == (
         "ranking/5",
         {"a": 1, "b": 1},
