@@ -13,6 +13,7 @@ EXAMPLES = {
 }
 
 _PATHS = json.loads((project_root() / "docs" / "openapi.json").read_text())["paths"]
+_QUERIES = {"/endpoints/{name}/served": "?at=1m", "/history": "?since=1d"}
 
 
 def prepare(world, documents):
@@ -51,7 +52,7 @@ def read_every_route(world, name):
     rollouts = [rollout["id"] for rollout in world.listed("rollouts", name)]
     for path in (path for path, methods in _PATHS.items() if "get" in methods):
         for rollout in rollouts if "{rollout_id}" in path else [None]:
-            world.call("GET", path.format(name=name, rollout_id=rollout))
+            world.call("GET", path.format(name=name, rollout_id=rollout) + _QUERIES.get(path, ""))
 
 
 def obstacles(world, name):
