@@ -203,7 +203,8 @@ def divergences(story, chosen, folder):
                 (folder / fault).write_text(json.dumps(result or {"errors": traceback.format_exc()}))
                 os._exit(0)
     runs = {file.name: json.loads(file.read_text()) for file in folder.iterdir()}
-    assert (result["errors"], result["status"][0], bool(runs)) == ([], "in_sync", True)
+    sync = "drifted" if story is moved_by_hand else "in_sync"
+    assert (result["errors"], result["status"][0], bool(runs)) == ([], sync, True)
     print(f"{story.__name__}: {writes.total()} writes, {len(runs)} faulty runs")
     return {
         name: {k: v for k, v in run.items() if v != result[k]} for name, run in runs.items() if run != result
