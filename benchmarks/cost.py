@@ -95,7 +95,9 @@ class Meter:
             return
         if call.operation == "Query":
             pk = call.params["ExpressionAttributeValues"][":pk"]["S"]
-            size = sum(self._sizes.get((pk, item["sk"]["S"]), len(json.dumps(item))) for item in reply["Items"])
+            size = sum(
+                self._sizes.get((pk, item["sk"]["S"]), len(json.dumps(item))) for item in reply["Items"]
+            )
         else:
             item = call.params.get("Item") or call.params["Key"]
             key = item["pk"]["S"], item["sk"]["S"]

@@ -32,6 +32,7 @@ def build(out: Path) -> None:
         pip_install(requirements, code, _PYTHON)
         bundle.check_complete(code, requirements)
         bundle.drop_pips_traces(code)
+        bundle.drop_tests(code)
         service_models.trim(code)
         if sys.implementation.cache_tag == "cpython-{}{}".format(*_PYTHON):
             bundle.precompile(code)

@@ -38,6 +38,12 @@ def drop_pips_traces(folder: Path) -> None:
         record.unlink()
 
 
+def drop_tests(folder: Path) -> None:
+    """Some wheels ship their own."""
+    for tests in folder.glob("*/tests"):
+        shutil.rmtree(tests)
+
+
 def precompile(folder: Path) -> None:
     """Lambda's disk is read-only, so it would compile every module again at each cold start."""
     compiled = compileall.compile_dir(

@@ -77,9 +77,10 @@ def test_every_module_is_compiled_for_the_runtime_that_the_template_names(task):
     ] == []
 
 
-def test_every_client_can_be_made_and_time_zones_are_known(in_lambda):
+def test_every_client_can_be_made_and_time_zones_and_patterns_work(in_lambda):
     code = """
-import boto3, zoneinfo
+import boto3, regex, zoneinfo
+regex.search("a", "a", timeout=1)
 zoneinfo.reset_tzpath([])
 zoneinfo.ZoneInfo("Europe/Paris")
 print(json.dumps([boto3.client(name).meta.service_model.service_name for name in sys.argv[1:]]))
@@ -127,9 +128,11 @@ def planning(aws, invoke):
 
 
 def hinting(event):
+    """Nobody has declared the endpoint, so its news is not urgent."""
+
     def check(aws, invoke):
         invoke(event)
-        assert [message["endpoint"] for message in queued(aws, "URGENT")] == ["churn"]
+        assert [message["endpoint"] for message in queued(aws, "BACKGROUND")] == ["churn"]
 
     return check
 
