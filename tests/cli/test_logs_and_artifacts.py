@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from botocore.exceptions import ClientError
 
 from tests.scenarios.test_sources import push
 from tests.world import adapter, component, declaration, hosting, model
@@ -62,3 +63,19 @@ def test_scan_infers_an_overwrite_and_a_moved_tag(world, cli):
 
 def test_doctor_names_the_buckets_that_are_left_out(deployed, cli):
     assert "these buckets are unwatched: models." in cli("doctor").out
+
+
+@pytest.mark.slow
+def test_a_failure_is_explained_with_events_lost_and_logs_denied(world, cli):
+    world.deploy(declaration(model()))
+    world.fault({"events": "drop"})
+
+    def deny(**_):
+        raise ClientError({"Error": {"Code": "AccessDeniedException", "Message": "no"}}, "DescribeLogStreams")
+
+    world.box.session.events.register("before-call.*.DescribeLogStreams", deny)
+    followed = cli("rollout churn --artifact main=s3://models/broken.tar.gz")
+    assert (followed.code, world.status()["rollout"]["cause"]) == (1, "health check")
+    assert "ping health check" in followed.out
+    denied = cli("logs churn")
+    assert (denied.code, "DescribeLogStreams" in denied.err) == (1, True)

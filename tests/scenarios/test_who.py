@@ -10,6 +10,7 @@ from sagekeeper.sandbox.sessions import local_session
 from tests.world import (
     MINUTE,
     ROLLOUT,
+    artifact,
     component,
     config_led,
     declaration,
@@ -249,3 +250,41 @@ def test_three_different_models_in_a_day_are_no_fight(world):
         world.replace_config(label)
         world.advance(2 * ROLLOUT + 2 * MINUTE)
         assert world.serves() == label
+
+
+@slow
+def test_the_record_catches_up_after_lost_events_and_denied_reads(world):
+    world.deploy()
+    before = world.box.now()
+    world.fault({"events": "drop"})
+    world.fault({"operation": "DescribeEndpoint", "effect": "deny", "times": 1000})
+    world.move_by_hand("other")
+    world.advance(ROLLOUT)
+    blind = world.box.now()
+    assert world.status()["sync"] == "unknown"
+    world.clear_faults()
+    world.advance(10 * MINUTE)
+    artifacts = [served(world, at)["serving"][0]["model_data"] for at in (before, blind)]
+    assert artifacts == [artifact("v1"), artifact("other")]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("fault", "status", "serves"),
+    [
+        ({"events": "drop"}, "succeeded", "new"),
+        ({"operation": "UpdateEndpoint", "effect": "deny", "times": 100}, "failed", "old"),
+    ],
+)
+def test_a_move_to_an_owners_config_keeps_its_scaling_through_faults(world, fault, status, serves):
+    world.build()
+    world.scaling.put_scaling_policy(**world.autoscale(), **tracking_policy())
+    world.declare(config_led())
+    scaling = world.all_scaling()
+    world.create_model("new")
+    world.create_config("next", [variant("a", "new", kind="ml.c5.large")])
+    world.fault(fault)
+    world.post("rollouts", config="next")
+    world.advance(2 * ROLLOUT)
+    assert (world.listed("rollouts")[0]["status"], world.serves()) == (status, serves)
+    assert world.all_scaling() == scaling

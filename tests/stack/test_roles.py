@@ -42,7 +42,8 @@ def outward(policy):
 def test_without_a_grant_no_function_changes_or_invokes_anything_outside_the_stack(parameters):
     granted = set().union(*map(outward, roles(**parameters).values()))
     assert "sagemaker:DescribeEndpoint" in granted
-    assert [a for a in granted if not a.partition(":")[2].startswith(("Describe", "List", "Get"))] == []
+    reads = ("Describe", "List", "Get", "Lookup")
+    assert [a for a in granted if not a.partition(":")[2].startswith(reads)] == []
 
 
 def test_only_the_workers_ever_write_and_only_the_api_reads_besides():
