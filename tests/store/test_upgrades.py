@@ -3,6 +3,7 @@
 import pytest
 
 from tests.store.upgrading import (
+    lost,
     missing_documents,
     roll_back,
     save_and_start_cold,
@@ -60,8 +61,10 @@ def still_waits(world, recording, seconds=SWEEP):
     world.advance(seconds)
     assert (world.writes(), world.alerts()) == ([], [])
     before, status = recording["replies"]["/endpoints/churn"], world.status()
-    for field in ("sync", "findings", "revision", "desired_revision", "waiting", "pins", "rollout"):
+    for field in ("sync", "findings", "revision", "desired_revision", "waiting", "pins"):
         assert status[field] == before[field], field
+    # A rollout may have gained fields.
+    assert not list(lost(before["rollout"], status["rollout"]))
     return status["waiting"]
 
 

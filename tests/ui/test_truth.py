@@ -207,7 +207,7 @@ def test_an_inconclusive_ramp_is_promoted_a_step_and_then_turned_back(world, tra
     expect(dialog).to_have_count(0)
     world.until(lambda: world.live("CurrentWeight")["b"] == 50, MINUTE)
 
-    expect(ask(page, "Cancel rollout")).to_contain_text("puts the traffic back")
+    expect(ask(page, "Cancel rollout")).to_contain_text("Set the traffic to a 100%, b 0%")
     confirm(dialog, "Cancel the rollout")
     expect(page.locator("#notice")).to_contain_text("is turning back")
     world.settle()
