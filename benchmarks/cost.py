@@ -12,6 +12,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 from unittest.mock import patch
 
@@ -23,6 +24,8 @@ from sagekeeper.sandbox.hosting.lambdas import Lambdas
 from tests.world import DAY, HOUR, World, declaration, tracked, tracking_policy
 
 ROLLOUTS_A_MONTH, DAYS = 800, 30
+ARTIFACTS_AN_ENDPOINT = 5
+"""Each endpoint has its own, and all are in one bucket."""
 
 SECONDS_A_CALL, SECONDS_AN_INVOCATION = 0.1, 0.2
 LAMBDAS_OWN_LOG_BYTES = 400
@@ -118,23 +121,23 @@ def measure(endpoints: int, rollouts: int) -> tuple[Counter[str], Counter[str]]:
     with Sandbox(parameters) as box, (meter := Meter(box)).attached():
         world, s3 = World(box), box.client("s3")
         s3.create_bucket(Bucket="models")
-        for label in ("v1", "v2"):
-            s3.put_object(Bucket="models", Key=f"{label}.tar.gz", Body=label)
+        for name, version in product(names, range(1, 1 + ARTIFACTS_AN_ENDPOINT)):
+            s3.put_object(Bucket="models", Key=f"{name}/v{version}.tar.gz", Body=f"{name} {version}")
         for name in names:
-            world.register("v1", group=name)
+            world.register(f"{name}/v1", group=name)
             world.declare(declaration(tracked(name), name=name, blocks={"AutoScaling": scaling}))
             world.advance(10)
         world.advance(HOUR)
-        assert {world.serves(name=name) for name in names} == {"v1"}
+        assert all(world.serves(name=name) == f"{name}/v1" for name in names)
         meter.take()
         world.advance(DAY)
         day = meter.take()
         for name in names[:rollouts]:
-            world.register("v2", group=name)
+            world.register(f"{name}/v2", group=name)
             world.advance(HOUR / rollouts)
         world.advance(HOUR)
         busy = meter.take()
-        assert {world.serves(name=name) for name in names[:rollouts]} == {"v2"}
+        assert all(world.serves(name=name) == f"{name}/v2" for name in names[:rollouts])
         assert box.errors == []
     rollout: Any = {what: (busy[what] - day[what] * 2 * HOUR / DAY) / rollouts for what in PRICES}
     return day, Counter(rollout)

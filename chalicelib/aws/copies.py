@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 from datetime import datetime, timedelta
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -31,6 +31,9 @@ class Stored(Value):
     described: dict[str, Copy] = {}
     listed: dict[str, Copy] = {}
     unfinished: bool = False
+
+    def without(self, keys: Container[str]) -> Self:
+        return self.but(described={key: copy for key, copy in self.described.items() if key not in keys})
 
 
 class Copies:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 from functools import partial
-from itertools import takewhile
+from os.path import commonprefix
 
 from chalicelib.aws import registry
 from chalicelib.aws.client import Client
@@ -25,9 +25,7 @@ def model_marks(
 
     A model cannot be edited, so one that was replaced since a stored listing is among those created since.
     """
-    prefix = "".join(
-        same[0] for same in takewhile(lambda one: len(set(one)) == 1, zip(*loaded, strict=False))
-    )
+    prefix = commonprefix(list(loaded))  # noqa: RUF071 (names are not paths)
 
     def page(token: str | None, **filters: object) -> tuple[list[tuple[str, str]], str | None]:
         filters |= {"NameContains": prefix} if prefix else {}

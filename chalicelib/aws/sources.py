@@ -1,7 +1,9 @@
 """Asks S3 and ECR what is at an address. It lists, and never reads a model."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from os.path import commonprefix
 
 from chalicelib.aws.client import Client
 from chalicelib.aws.clients import Aws
@@ -35,10 +37,43 @@ def read_sources(aws: Aws, sources: Iterable[Source]) -> dict[str, Stored]:
     return found
 
 
+def read_neighbours(aws: Aws, sources: Iterable[Source]) -> dict[str, Stored]:
+    """Those objects that can be found several to a listing, which costs the same for one key as for a thousand.
+
+    What it leaves out has to be read by itself: a bucket's policy may allow only narrow listings, or other
+    objects may lie so thick between them that a listing reaches only one.
+    """
+    wanted: dict[str, dict[str, Source]] = {}
+    for source in sources:
+        if source.sort is Sort.OBJECT and (place := source.bucket_and_key) and _allowed(aws, place[0]):
+            wanted.setdefault(place[0], {})[place[1]] = source
+    found: dict[str, Stored] = {}
+    for bucket, by_key in wanted.items():
+        keys = sorted(by_key)
+        with suppress(AwsError):
+            while len(keys) > 1:
+                prefix = commonprefix(keys)  # noqa: RUF071 (S3's prefixes are not paths)
+                page = aws.s3.read("ListObjectsV2", Bucket=bucket, Prefix=prefix, StartAfter=keys[0][:-1])
+                listed = page.get("Contents", ())
+                reached = {by_key[one["Key"]].key: _object(one) for one in listed if one["Key"] in by_key}
+                found |= reached
+                more = page.get("IsTruncated") and len(reached) > 1
+                keys = [key for key in keys if more and key > listed[-1]["Key"]]
+    return found
+
+
+def _allowed(aws: Aws, bucket: str) -> bool:
+    return any(fnmatchcase(bucket, pattern) for pattern in aws.buckets)
+
+
+def _object(listed: Json) -> Stored:
+    return Stored(version=listed["ETag"].strip('"'), written=listed["LastModified"])
+
+
 def _artifact(aws: Aws, source: Source) -> Stored:
     assert source.bucket_and_key is not None
     bucket, key = source.bucket_and_key
-    if not any(fnmatchcase(bucket, pattern) for pattern in aws.buckets):
+    if not _allowed(aws, bucket):
         return Stored(unwatched=f"The stack's parameter ArtifactBuckets leaves out the bucket {bucket}")
     if source.sort is Sort.OBJECT:
         # Keys come in order, so the object itself is before any other that begins with its key.
@@ -46,7 +81,7 @@ def _artifact(aws: Aws, source: Source) -> Stored:
         if not first or not (first[0]["Key"] == key or first[0]["Key"].startswith(f"{key}/")):
             return Stored()
         if first[0]["Key"] == key:
-            return Stored(version=first[0]["ETag"].strip('"'), written=first[0]["LastModified"])
+            return _object(first[0])
         key += "/"
     objects: list[Json] = []
     more: Json = {}

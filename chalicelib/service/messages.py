@@ -6,6 +6,7 @@ from pydantic import Field, TypeAdapter
 
 from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.documents.shape import NAME_PATTERN
+from chalicelib.core.resources.sources import Watched
 from chalicelib.core.values import Value
 
 EndpointName = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$", max_length=63)]
@@ -29,6 +30,8 @@ class Look(Turn):
     kind: Literal["look"] = "look"
     refused: TrailCall | None = None
     """An update that AWS refused, of which no read of the endpoint would tell."""
+    outdated: tuple[str, ...] | None = None
+    """Those of a large endpoint's copies that are known to be wrong, which no listing would tell."""
     endpoint: EndpointName
 
 
@@ -43,7 +46,9 @@ class Job(_Message):
 
 class CheckSources(_Message):
     kind: Literal["sources"] = "sources"
-    endpoints: tuple[EndpointName, ...]
+    sources: tuple[tuple[EndpointName, Watched], ...] = ()
+    all_of: EndpointName | None = None
+    """An endpoint whose sources are to be taken from its state."""
 
 
 Message = Look | Deliver | Job | CheckSources

@@ -102,7 +102,7 @@ def _look(service: Service, look: Look, lease: Lease) -> tuple[State, timedelta 
     if lease.unfinished > _MOST_UNFINISHED:
         service.states.change(look.endpoint, unreadable)
     try:
-        return reconcile(service, look.endpoint, hinted=look.timer is None, refused=look.refused)
+        return reconcile(service, look)
     except Outdated:
         lease.unfinished = 0
         raise
@@ -127,6 +127,6 @@ def _take_turn(service: Service, turn: Look | Deliver, has_time: Callable[[], bo
             pending = 0
         elif not 0 < pending <= now + delay * 1000:
             pending = now + int(delay * 1000)
-            again = turn.but(refused=None) if isinstance(turn, Look) else turn
+            again = turn.but(refused=None, outdated=None) if isinstance(turn, Look) else turn
             service.send(again.but(asked=None, timer=pending), lane=lane, delay=delay)
         lease.looked, lease.timer = began, pending

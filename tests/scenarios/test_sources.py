@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sagekeeper.sandbox.core import Sandbox
+from tests.large import build, until_in_sync
 from tests.world import (
     HOUR,
     IMAGE,
@@ -182,6 +183,68 @@ def test_the_hourly_check_takes_no_look_and_writes_nothing_while_nothing_changes
     world.advance(55 * MINUTE)
     assert len([call for call in world.box.calls if call.operation == "ListObjectsV2"]) == 1
     assert world.status()["checked_at"] == looked
+
+
+def listings(world):
+    return [call for call in world.box.calls if call.operation == "ListObjectsV2" and call.function]
+
+
+@slow
+@pytest.mark.parametrize("count", [3, 12])
+def test_the_hourly_check_lists_neighbours_together_and_finds_the_one_that_changed(world, count):
+    for n in range(count):
+        upload(world, f"m-{n}")
+    document = build(world, count, groups=0)
+    until_in_sync(world)
+    world.declare(document)
+    world.advance(10 * MINUTE)
+    looked = world.status()["checked_at"]
+    world.forget_the_past()
+    world.advance(55 * MINUTE)
+    assert (len(listings(world)), world.status()["checked_at"]) == (1, looked)
+    upload(world, "m-1", "second")
+    remove(world, "m-2")
+    world.advance(HOUR)
+    assert world.kinds() == 2 * ["stale_artifact"]
+    upload(world, "m-1")
+    world.advance(HOUR)
+    assert ["m-2.tar.gz was deleted" in one["message"] for one in world.status()["findings"]] == [True]
+
+
+@slow
+def test_neighbours_that_lie_pages_apart_or_may_not_be_listed_together_are_still_checked(world):
+    for label in ("a", "b", "c"):
+        upload(world, label)
+    for n in range(1100):
+        world.box.client("s3").put_object(Bucket="models", Key=f"b/{n}", Body=b"")
+    variants = [variant(label, label) for label in "abc"]
+    world.deploy(declaration(models={label: model(label) for label in "abc"}, variants=variants))
+    upload(world, "c", "second")
+    world.advance(HOUR)
+    assert [one["path"] for one in world.status()["findings"]] == ["Models.c.Artifact"]
+    upload(world, "a", "second")
+    world.fault({"operation": "ListObjectsV2", "effect": "deny", "times": 1})
+    world.advance(HOUR)
+    assert world.kinds() == 2 * ["stale_artifact"]
+
+
+@slow
+@pytest.mark.parametrize("spoilt", ["artifact", "tag", None])
+def test_a_rollback_that_had_to_wait_does_not_load_what_changed_meanwhile(world, spoilt):
+    push(world, "first")
+    for label in ("v1", "v2"):
+        upload(world, label)
+    world.deploy(declaration(model("v1")))
+    world.declare(declaration(model("v2")))
+    world.advance(MINUTE)
+    world.post("rollback")
+    if spoilt:
+        upload(world, "v1", "second") if spoilt == "artifact" else push(world, "second")
+    world.settle()
+    assert world.serves() == ("v2" if spoilt else "v1")
+    assert len(world.alerts("Roll back again")) == bool(spoilt)
+    world.advance(20 * MINUTE)
+    assert world.serves() == ("v2" if spoilt else "v1")
 
 
 @slow

@@ -50,10 +50,10 @@ def test_looks_that_always_die_are_told_once_and_their_messages_do_not_pile_up(a
     world = World(aws)
     world.build()
 
-    def killed(service, name, hinted):
+    def killed(service, look):
         """Like a timeout, it leaves the lease held."""
         world.fault({"operation": "DescribeEndpoint", "effect": "crash_before"})
-        return reconcile(service, name, hinted=hinted)
+        return reconcile(service, look)
 
     reconcile = worker.reconcile
     aws.start_service()

@@ -1,7 +1,7 @@
 """What a container is loaded from: artifacts in S3, an image's tag, a package. Each can change under its name."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 
@@ -46,6 +46,11 @@ class Source(Value):
         return digest([self.sort, self.address])
 
     @property
+    def copy_key(self) -> str:
+        """Its name among a large endpoint's copies."""
+        return f"source/{self.key}"
+
+    @property
     def bucket_and_key(self) -> tuple[str, str] | None:
         parts = next(filter(None, (form.fullmatch(self.address) for form in _IN_S3)), None)
         return (parts[1], parts[2]) if parts else None
@@ -83,6 +88,16 @@ class Stored(Value):
     passing: bool = False
     """Whether that reason will go away by itself."""
 
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.version, bool(self.unwatched)], 8)
+
+
+class Watched(Value):
+    source: Source
+    fingerprint: str | None = None
+    """Of what the last look found there."""
+
 
 UNKNOWN_VERSION = "?"
 """Stands for what was loaded from a source that had already changed when it was first read."""
@@ -113,7 +128,3 @@ def sources_of(container: Json) -> Iterator[Source]:
         sort = Sort.PREFIX if data.get("S3DataType") == "S3Prefix" else Sort.OBJECT
         if (source := Source(sort=sort, address=data.get("S3Uri", ""))).bucket_and_key:
             yield source
-
-
-def sources_fingerprint(found: Mapping[str, Stored]) -> str:
-    return digest({key: [one.version, bool(one.unwatched)] for key, one in found.items()}) if found else ""

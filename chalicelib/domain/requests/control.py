@@ -127,14 +127,11 @@ def _until(time: datetime | None) -> str:
 def _undone(situation: Situation, rollout: Rollout) -> State:
     state = situation.state
     if rollout.trigger.asked_for:
-        if later := [
-            r.id for r in state.rollouts.queue if r.trigger.asked_for and int(r.id) > int(rollout.id)
-        ]:
+        for later in state.rollouts.requested_after(rollout):
             raise Conflict(
-                "not_newest", f"Rollout {later[0]} was asked for later and builds on it. Cancel that first."
+                "not_newest", f"Rollout {later.id} was asked for later and builds on it. Cancel that first."
             )
-        spec = state.spec.lifting(lambda block: block.rollout == rollout.id)
-        return state.having(spec.pinning(spec.earlier_pins.get(rollout.id, spec.pins)))
+        return state.having(state.spec.as_before(rollout.id))
     running = state.running if rollout.status is RolloutStatus.RUNNING else None
     target = running.target if running else resolve(state, situation.seen).target
     if rollout.trigger is Trigger.APPROVAL:

@@ -19,7 +19,7 @@ from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import stop_if_rejected
 from chalicelib.domain.rollouts.retreat import after_failed_verification, passed_over, retreat_from
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.sources.going_back import why_not_config, why_not_loadable
+from chalicelib.domain.sources.going_back import why_not_as_planned, why_not_config, why_not_loadable
 from chalicelib.domain.state.blocks import Block, Cause, after_rollback
 from chalicelib.domain.state.running import Ending, RampStart, Running
 from chalicelib.domain.state.state import State
@@ -107,13 +107,33 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
         target = way_back.with_weights(applied, weights(target.config))
     if target is None:
         return _cancel(situation, rollout, "There was nothing left for it to do.")
-    for package in target.new_packages(applied):
-        if situation.seen.lost_approval(package):
-            why = f"{short_name(package)} lost its approval before its turn came. Roll back again."
-            ending = Ending(status=RolloutStatus.CANCELLED, error=why)
-            return close(situation.state, rollout, ending, situation.seen.at, announced=True)
+    if spoilt := _spoilt(situation, rollout, target):
+        return _give_up(
+            situation, rollout, f"Its target was ruled out while it waited: {spoilt} Roll back again."
+        )
     plan = make_plan(situation, target, rollout.scope) + Plan(notes=tuple(notes))
     return _begin(state, rollout, target, plan, situation.seen.at)
+
+
+def _spoilt(situation: Situation, rollout: Rollout, target: Revision) -> str | None:
+    for package in target.new_packages(situation.state.applied):
+        if situation.seen.lost_approval(package):
+            return f"{short_name(package)} lost its approval."
+    if rollout.trigger is Trigger.ROLLBACK and rollout.scope.content:
+        return why_not_as_planned(situation, target)
+    return None
+
+
+def _give_up(situation: Situation, rollback: Rollout, why: str) -> State:
+    """Its pins go too, or the next look would deploy them."""
+    state, at = situation.state, situation.seen.at
+    if rollback.trigger.asked_for:
+        builds_on = f"It was asked for on top of rollout {rollback.id}, which was cancelled. Ask again."
+        for later in state.rollouts.requested_after(rollback):
+            ending = Ending(status=RolloutStatus.CANCELLED, error=builds_on)
+            state = close(state, later, ending, at, announced=True)
+        state = state.having(state.spec.as_before(rollback.id))
+    return close(state, rollback, Ending(status=RolloutStatus.CANCELLED, error=why), at, announced=True)
 
 
 def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> State:

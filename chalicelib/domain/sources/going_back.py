@@ -20,6 +20,11 @@ def why_not_loadable(situation: Situation, revision: Revision) -> str | None:
     return None
 
 
+def why_not_as_planned(situation: Situation, target: Revision) -> str | None:
+    """For a target that is fixed already, and so can no longer be given a digest."""
+    return next((_in_words(source, stored) for _, source, _, stored in _changed(situation, target)), None)
+
+
 def why_not_config(situation: Situation, name: str, loaded: Mapping[str, str]) -> str | None:
     """An owner's config cannot be given a digest, so a tag that has moved rules it out too."""
     for source in sources_in(situation.seen.content(name), situation.seen.packages):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from chalicelib.core.resources.component import ComponentRecord, base_of
 from chalicelib.core.resources.fingerprint import list_fingerprint, time_fingerprint
 from chalicelib.core.resources.serving_record import ServingRecord
-from chalicelib.core.resources.sources import UNKNOWN_VERSION, Loads, sources_fingerprint
+from chalicelib.core.resources.sources import UNKNOWN_VERSION, Loads
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.sources.uses import serving_sources, sources_in
@@ -43,7 +43,7 @@ def with_sources_noted(situation: Situation) -> State:
     read = {one: seen.sources[one.key] for one in serving_sources(serving) if one.key in seen.sources}
     unwatched = {stored.unwatched: one.address for one, stored in read.items() if stored.unwatched}
     look = state.last_look.reading_sources(
-        sources_fingerprint({one.key: stored for one, stored in read.items()}),
+        {one.key: stored.fingerprint for one, stored in read.items()},
         tuple(f"{address}: {why}" for why, address in unwatched.items())[:_MOST_UNWATCHED_TOLD],
     )
     return state.having(serving, look)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from chalicelib.core.documents.normal_form import COMPONENTS, containers, specifications
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.packages import Package
-from chalicelib.core.resources.sources import Sort, Source, sources_of
+from chalicelib.core.resources.sources import Sort, Source, Watched, sources_of
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.state.serving import ServingState
+from chalicelib.domain.state.state import State
 
 Packages = Mapping[str, Package | None]
 
@@ -38,6 +39,11 @@ def contents_of(revision: Revision) -> list[Content]:
 
 def serving_sources(serving: ServingState) -> list[Source]:
     return [source for record in serving.loaded for source in sources_in(record.content, record.packages)]
+
+
+def watched_sources(state: State) -> tuple[Watched, ...]:
+    sources = dict.fromkeys(one for one in serving_sources(state.serving) if one.sort is not Sort.PACKAGE)
+    return tuple(Watched(source=one, fingerprint=state.last_look.sources.get(one.key)) for one in sources)
 
 
 def readable(sources: list[Source], account: str) -> list[Source]:

@@ -41,8 +41,8 @@ class LastLook(Slice):
     fingerprints: dict[str, str] = Field(default={}, alias="marks")
     """For each resource that was read, what a list call will show while it has not changed."""
     groups: tuple[str, ...] = ()
-    sources: str = ""
-    """A fingerprint of what S3 and ECR held, for the hourly check."""
+    sources: dict[str, str] = {}
+    """By each source's key, a fingerprint of what S3 or ECR held, for the hourly check."""
     unwatched: tuple[str, ...] = ()
 
     desired: str | None = None
@@ -90,8 +90,8 @@ class LastLook(Slice):
     def watching(self, fingerprints: dict[str, str], groups: tuple[str, ...], at: datetime) -> Self:
         return self._with(fingerprints=fingerprints, groups=groups, checked_at=at)
 
-    def reading_sources(self, fingerprint: str, unwatched: tuple[str, ...]) -> Self:
-        return self._with(sources=fingerprint, unwatched=unwatched)
+    def reading_sources(self, fingerprints: dict[str, str], unwatched: tuple[str, ...]) -> Self:
+        return self._with(sources=fingerprints, unwatched=unwatched)
 
     def concluding(
         self,

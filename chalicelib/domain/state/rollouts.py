@@ -41,6 +41,10 @@ class Rollouts(Slice):
     def newest_queued(self) -> Rollout | None:
         return max(self.queue, key=lambda rollout: int(rollout.id), default=None)
 
+    def requested_after(self, rollout: Rollout) -> list[Rollout]:
+        """Their pins build on its own."""
+        return [one for one in self.queue if one.trigger.asked_for and int(one.id) > int(rollout.id)]
+
     def queueing(self, rollout: Rollout) -> Self:
         queue = (rollout, *self.queue) if rollout.scope.going_back else (*self.queue, rollout)
         return self._with(queue=queue, count=max(self.count, int(rollout.id)))

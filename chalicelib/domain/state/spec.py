@@ -53,6 +53,11 @@ class Spec(Slice):
         others = {number: kept for number, kept in self.earlier_pins.items() if number != rollout}
         return self._with(earlier_pins=others if pins is None else others | {rollout: pins})
 
+    def as_before(self, rollout: str) -> Self:
+        """Without the pins and the blocks that came with a request."""
+        spec = self.lifting(lambda block: block.rollout == rollout)
+        return spec.pinning(spec.earlier_pins.get(rollout, spec.pins))
+
     def blocking(self, new: Iterable[Block]) -> Self:
         return self._with(blocks=(*self.blocks, *new)[-_KEPT_BLOCKS:])
 

@@ -9,8 +9,10 @@ from chalicelib.core.changes.rollout import Pass
 from chalicelib.core.resources.fingerprint import registry_key
 from chalicelib.core.resources.kinds import ResourceKey, resource_key
 from chalicelib.core.resources.naming import Namer
+from chalicelib.core.resources.sources import Watched
 from chalicelib.core.values import Value, digest
 from chalicelib.domain.rollouts.soaking import awaits_verification, soaks_of
+from chalicelib.domain.sources.uses import watched_sources
 from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import Status, status_of
@@ -22,6 +24,7 @@ from chalicelib.parts import PARTS
 _DAY = 24 * 3600
 _SWEEP = timedelta(minutes=5)
 _GOOD_REVISIONS_SPARED = 3
+_MOST_SOURCES = 8
 
 
 class Summary(Value):
@@ -39,9 +42,12 @@ class Summary(Value):
     """Whether it holds a place for an automatic rollout."""
     uses: dict[str, str]
     """The resources that concern it, each with the reason why clean-up must spare it."""
+    sources: tuple[Watched, ...] | None = None
+    """None if there are so many that the hourly check takes them from the state."""
 
 
 def summary_of(state: State, installation: str) -> Summary:
+    sources = watched_sources(state)
     return Summary(
         status=status_of(state),
         listed=state.known,
@@ -53,6 +59,7 @@ def summary_of(state: State, installation: str) -> Summary:
         automatic=place_needed(state) is Need.HOLDING,
         left_detached=state.parts.stuck or (state.parts.pending and not state.running),
         uses=uses_of(state, installation),
+        sources=sources if len(sources) <= _MOST_SOURCES else None,
     )
 
 

@@ -158,7 +158,7 @@ class Sweep(Resumable):
             for n in followed & summaries.keys()
         }
         self._ask_for_looks(service, summaries)
-        ask_for_checks(service, self.endpoints)
+        ask_for_checks(service, filter(None, (summaries.get(name.lower()) for name in self.endpoints)))
         # A crash may have left a place taken, or a free one with nobody called to it.
         idle = [
             name

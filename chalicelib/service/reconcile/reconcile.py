@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.queues import Lane
-from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.changes.outcome import Later
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.domain.drift.failed_update import with_refusal
@@ -15,6 +14,7 @@ from chalicelib.domain.state.state import State
 from chalicelib.domain.views.next_look import next_look
 from chalicelib.parts.drivers import DRIVERS
 from chalicelib.service.context import Service
+from chalicelib.service.messages import Look
 from chalicelib.service.reconcile import admission
 from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.runner import run_steps
@@ -29,14 +29,13 @@ _WORTH_A_LOOK = 10
 """Seconds. Through a longer pause, the status keeps up with approvals and rejections."""
 
 
-def reconcile(
-    service: Service, name: str, *, hinted: bool, refused: TrailCall | None = None
-) -> tuple[State, timedelta | None]:
+def reconcile(service: Service, look: Look) -> tuple[State, timedelta | None]:
     """Gives the saved state, and the time after which it wants another look."""
+    name, hinted = look.endpoint, look.timer is None
     before = service.states.load(name)
-    progress, looks = Progress(service, before), _Looks(service, rechecks=not hinted)
-    if refused:
-        progress.state = with_refusal(progress.state, refused)
+    progress, looks = Progress(service, before), _Looks(service, look.outdated or (), rechecks=not hinted)
+    if look.refused:
+        progress.state = with_refusal(progress.state, look.refused)
     pause = _pass(service, progress, hinted, looks)
     state = progress.saved
     admission.keep_place(service, state)
@@ -96,7 +95,8 @@ def _recover(progress: Progress) -> Later | None:
 class _Looks:
     """The looks of one pass. Those at a large endpoint may want to go on `again` after a time."""
 
-    def __init__(self, service: Service, *, rechecks: bool) -> None:
+    def __init__(self, service: Service, outdated: tuple[str, ...], *, rechecks: bool) -> None:
+        self._outdated = outdated
         self._service, self._rechecks, self._until = service, rechecks, service.now() + _READING
         self.again: timedelta | None = None
 
@@ -104,7 +104,10 @@ class _Looks:
         service, running, idle = self._service, state.running, not state.rollouts.open
         # A rollback waits for no slow listing, unless it has already found the stored ones out of date.
         quick = any(one.scope.going_back for one in state.rollouts.open) and not (running and running.replans)
-        copies = copies_for(service, state.name, quick=quick, rechecks=self._rechecks and idle)
+        copies = copies_for(
+            service, state.name, quick=quick, rechecks=self._rechecks and idle, outdated=self._outdated
+        )
+        self._outdated = ()
         left = (self._until - service.now()).total_seconds()
         try:
             with service.aws.sagemaker.within(left), service.aws.autoscaling.within(left):

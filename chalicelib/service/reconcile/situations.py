@@ -1,9 +1,11 @@
 """Joins what AWS says of an endpoint to what the rest of the installation allows it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from datetime import datetime, timedelta
 
-from chalicelib.aws.copies import FEW, Copies
+from chalicelib.aws.copies import FEW, Copies, Stored
 from chalicelib.aws.errors import AwsError, OutOfTime
+from chalicelib.core.changes.rollout import Trigger
 from chalicelib.domain.rollouts.retreat import rejected_keys
 from chalicelib.domain.situation import Earlier, Situation
 from chalicelib.domain.state.state import State
@@ -12,6 +14,9 @@ from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile.observe import observe
 from chalicelib.service.reconcile.sources import with_packages, with_sources
+
+_JUST_CHECKED = timedelta(seconds=20)
+"""The request read a rollback's artifacts and images. One that starts this soon is not slowed by reading them again."""
 
 
 def situation_of(
@@ -23,7 +28,7 @@ def situation_of(
     partial: bool = False,
     copies: Copies,
 ) -> Situation:
-    if state.running and state.running.reverting and not (earlier or state.running.plan):
+    if not earlier and _is_about_to_go_back(state, service.now()):
         earlier = service.states.good_revisions(state)
     revisions = [one.revision for one in earlier if one.revision]
     try:
@@ -48,8 +53,22 @@ def situation_of(
     return Situation(state, seen.but(gates=facts), service.settings.installation, earlier)
 
 
-def copies_for(service: Service, name: str, *, quick: bool, rechecks: bool = False) -> Copies:
-    return Copies(service.aws.clock, lambda: service.states.copies.load(name), quick=quick, rechecks=rechecks)
+def _is_about_to_go_back(state: State, now: datetime) -> bool:
+    if state.running:
+        return bool(state.running.reverting and not state.running.plan)
+    return any(
+        one.trigger is Trigger.ROLLBACK and now - one.requested_at > _JUST_CHECKED
+        for one in state.rollouts.queue
+    )
+
+
+def copies_for(
+    service: Service, name: str, *, quick: bool, rechecks: bool = False, outdated: Container[str] = ()
+) -> Copies:
+    def load() -> Stored:
+        return service.states.copies.load(name).without(outdated)
+
+    return Copies(service.aws.clock, load, quick=quick, rechecks=rechecks)
 
 
 def _keep(service: Service, state: State, copies: Copies, *, finished: bool) -> None:

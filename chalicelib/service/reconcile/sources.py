@@ -82,7 +82,7 @@ def _from_copies(aws: Aws, copies: Copies, users: dict[Source, list[str]]) -> di
             return read(source)
         mark = digest(sorted(users[source]))
         return copies.described(
-            f"source/{source.key}",
+            source.copy_key,
             Stored,
             lambda: read(source),
             mark,
