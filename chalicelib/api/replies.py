@@ -30,6 +30,8 @@ class RolloutReply(Rollout):
     packages: tuple[str, ...] = Field(default=(), exclude=True)
     asker: Asker = Field(default=Asker.SERVICE, exclude=True)
     attempt: int = Field(default=0, exclude=True)
+    weights_only: bool = False
+    """Whether it is a rollback that leaves the models as they are."""
 
 
 class StatusReply(Status):
@@ -182,7 +184,8 @@ def released(summaries: Sequence[Summary]) -> ReleasedReply:
 
 
 def rollout(of: Rollout, endpoint: str) -> RolloutReply:
-    return RolloutReply(**dict(of), endpoint=endpoint)
+    weights_only = of.scope.going_back and not of.scope.content
+    return RolloutReply(**dict(of), endpoint=endpoint, weights_only=weights_only)
 
 
 def revision(of: Earlier, state: State) -> RevisionReply:

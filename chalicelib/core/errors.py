@@ -48,5 +48,5 @@ class TooLarge(Rejected):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """`; did you mean X?`, or nothing when no choice is close."""
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.7)
+    close = get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.66)
     return f"; did you mean {by_lower[close[0]]}?" if close else ""

@@ -19,8 +19,12 @@ class Exit(IntEnum):
 class Failure(Exception):
     """Ends the command with a message and exit status 1."""
 
-    def __init__(self, message: str, details: Iterable[Json] = (), code: str = "error") -> None:
+    def __init__(
+        self, message: str, details: Iterable[Json] = (), code: str = "error", beside: Json | None = None
+    ) -> None:
+        """With --json, the fields of `beside` are printed next to the error."""
         super().__init__(message)
+        self.beside = beside or {}
         self.message = message
         self.details = list(details)
         self.code = code

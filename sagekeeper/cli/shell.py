@@ -103,7 +103,8 @@ def command(function: Callable[..., Exit], options: tuple[str, ...]) -> Callable
 
 
 def report(out: Terminal, failure: Failure) -> None:
-    out.json({"error": {"code": failure.code, "message": failure.message, "details": failure.details}})
+    error = {"code": failure.code, "message": failure.message, "details": failure.details}
+    out.json(failure.beside | {"error": error})
     out.warn(("Error: ", "bold red"), failure.message)
     for detail in failure.details:
         out.warn("  ", located(detail))

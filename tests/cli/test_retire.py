@@ -146,6 +146,8 @@ def test_only_force_overrides_an_objection(cli, world, words):
         ["churn"],
         False,
     )
+    plan = cli("retire churn --dry-run --json").json
+    assert (plan["error"]["code"], plan["steps"][-1]) == ("in_use", "Delete the endpoint churn")
     assert (cli("retire churn --yes --force").code, endpoints(world)) == (0, [])
 
 

@@ -23,7 +23,8 @@ def test_weights_go_back_in_place_and_the_model_stays(cli, world):
     assert ("a 25%, b 75%" in newest, "serving" in newest, "a 90%, b 10%" in earlier) == (True, True, True)
 
     world.forget_the_past()
-    assert cli("rollback churn --weights").code == 0
+    done = cli("rollback churn --weights")
+    assert (done.code, done.out.splitlines()[0]) == (0, "Going back to the earlier weights")
     assert (world.live("CurrentWeight"), world.serves()) == ({"a": 9, "b": 1}, "v2")
     assert world.calls("UpdateEndpoint") == []
 

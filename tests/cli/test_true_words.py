@@ -2,6 +2,7 @@
 
 import pytest
 
+from chalicelib.core.errors import suggestion
 from chalicelib.domain.requests.choices import _fit_to_artifact, _Unusable
 from tests.world import ROLLOUT, component, declaration, hosting, model, tracked, two_variants, variant
 
@@ -147,3 +148,23 @@ def test_a_mistyped_secret_is_not_echoed(offline, write, typed):
 def test_a_package_arn_must_end_in_a_name_or_a_version(world):
     arn = "arn:aws:sagemaker:us-east-1:123456789012:model-package/churn///"
     world.post("rollouts", 400, models={"main": arn}, dry_run=True)
+
+
+def test_a_components_name_in_two_files_is_a_warning_unless_they_are_for_other_places(offline, write):
+    first = hosting({"chat": component()}) | {"Region": "us-east-1"}
+    for region, warned in (("us-east-1", True), ("eu-west-1", False)):
+        second = first | {"EndpointName": "other", "Region": region}
+        result = offline(f"validate {write(first)} {write(second, 'other.yaml')}")
+        assert (result.code, "chat is also a component of churn" in result.err) == (0, warned)
+
+
+def test_two_swapped_letters_in_a_short_name_get_a_suggestion():
+    assert (suggestion("gup", ["gpu", "cat"]), suggestion("gup", ["cat"])) == ("; did you mean gpu?", "")
+
+
+@slow
+def test_a_freeze_says_which_one_it_replaces(cli, deployed):
+    assert cli("freeze --reason everything").err == ""
+    assert cli("freeze churn --reason audit --for 1d").err == ""
+    assert "until 2026-01-06" in cli("freeze churn --reason lunch --for 1h").err
+    assert "with no end: everything" in cli("freeze --all --reason launch").err

@@ -90,6 +90,7 @@ def test_what_cannot_ramp_is_refused_with_the_reason(scaled):
     scaled.autoscale(1, 4, "b")
     assert "allows 4" in str(ramp(scaled, expect=409))
     assert "above the one before" in str(ramp(scaled, (50, 10), expect=400))
+    assert "at most 99.99" in str(ramp(scaled, (99.99999999,), expect=400))
     assert "cannot go with a ramp" in str(ramp(scaled, expect=400, weights={"a": 1}))
     [warning] = scaled.post("rollouts", 200, weights={"a": 0, "b": 1}, dry_run=True)["notes"]
     assert "100% of the traffic on 1 instance(s), and that share has taken about 6" in warning

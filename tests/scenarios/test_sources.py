@@ -271,6 +271,7 @@ def test_a_rollback_passes_over_a_revision_whose_artifact_has_changed(world, spo
     run(world, "rollback")
     assert world.serves() == "v1"
     assert "its artifact s3://models/v2.tar.gz" in json.dumps(world.listed("history"))
+    assert len(world.alerts("its artifact s3://models/v2.tar.gz")) == 1
 
 
 @slow
@@ -393,3 +394,17 @@ def test_a_rejection_passes_over_a_version_whose_artifact_has_changed(world):
     assert world.stays_quiet(10 * MINUTE)
     world.release("v3")
     assert world.serves() == "v3"
+
+
+@slow
+def test_a_rejection_with_nothing_good_to_go_back_to_does_not_take_a_rewritten_version(world):
+    for label in ("v1", "v2"):
+        upload(world, label)
+    world.deploy(declaration(OnRejection="rollback"))
+    world.release("v2")
+    upload(world, "v1", "second")
+    world.forget_the_past()
+    world.set_approval(2, "Rejected")
+    world.advance(20 * MINUTE)
+    assert (world.serves(), world.writes(), world.kinds()) == ("v2", [], ["rejected_version"])
+    assert len(world.alerts("rejected_version")) == 1

@@ -10,6 +10,7 @@ from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.serving_record import ServingRecord
 from chalicelib.core.resources.traffic import Capacity, split_in_words
 from chalicelib.core.values import Json, Value
+from chalicelib.core.words import counted
 
 
 class BaseStep(Value):
@@ -247,7 +248,7 @@ class SetCopies(BaseStep):
     shifts: ClassVar[bool] = True
 
     def __str__(self) -> str:
-        return f"Set component {self.name} to {self.copies} copies, in place"
+        return f"Set component {self.name} to {counted(self.copies, 'copy', 'copies')}, in place"
 
 
 class DeleteComponent(BaseStep):

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from chalicelib.core.changes.rollout import Trigger
 from chalicelib.core.resources.packages import Version, in_group, package_of, version_number
+from chalicelib.core.resources.sources import Sort
 from chalicelib.domain.declaration.revision import Revision, content_id, origin_id
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.state.blocks import Block, Cause
@@ -43,11 +44,26 @@ def tracked_package(state: State, key: str, seen: Observation, at_least: Passed)
         raise NoVersion(f"{track.group} has no approved version yet")
     # With nothing good to go back to, another version may take a rejected one's place, through every gate.
     for version in reversed(passing if leaving else []):
+        if _was_rewritten(state, version, seen):
+            continue
         blocks = _blocks_on(state, key, version)
         # After a retreat that has ended, the version that it wanted shows as blocked, and no other is tried.
         if any(map(_ends_a_retreat, blocks)) if retreat_has_ended(state) else not blocks:
             return version.arn
     return current.arn
+
+
+def _was_rewritten(state: State, version: Version, seen: Observation) -> bool:
+    """Whether one of its artifacts no longer holds what served here. Nobody has approved the new bytes."""
+    package = seen.packages.get(version.arn)
+    return any(
+        (stored := seen.stored(source))
+        and not stored.unwatched
+        and good.versions.get(source.key, stored.version) != stored.version
+        for source in (package.sources if package else ())
+        if source.sort is not Sort.IMAGE
+        for good in state.serving.good
+    )
 
 
 def retreat_has_ended(state: State) -> bool:

@@ -12,6 +12,7 @@ from chalicelib.core.resources.kinds import COMPONENT, component_entry
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.traffic import hardware, weights
 from chalicelib.core.values import Json
+from chalicelib.core.words import counted
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift import models
 from chalicelib.domain.drift.components import copy_changes, path_of
@@ -126,7 +127,11 @@ def _create(situation: Situation, target: Revision, name: str, failed: Component
     if count == 0 and not target.attaches_to(f"{COMPONENT}/{name}"):
         steps.append(SetCopies(name=name, copies=0))
     what = ", ".join(map(describe_model, loads.models.values())) or "its container"
-    what = f"an adapter of {base_of(body)}" if base_of(body) else f"{what}, {first} copies"
+    what = (
+        f"an adapter of {base_of(body)}"
+        if base_of(body)
+        else f"{what}, {counted(first or 0, 'copy', 'copies')}"
+    )
     return Plan(
         steps=tuple(steps),
         changes=(Difference(path=path_of(name), expected=what),),
@@ -144,7 +149,7 @@ def _room(
     if batch := (strategy or {}).get("RollingUpdatePolicy", {}).get("MaximumBatchSize"):
         count = batch["Value"] if batch["Type"] == "COPY_COUNT" else math.ceil(count * batch["Value"] / 100)
     kinds = " or ".join(filter(None, hardware(target.config).get(body["VariantName"], ())))
-    needs = f"Component {name} needs room for {count} {'copy' if count == 1 else 'copies'}"
+    needs = f"Component {name} needs room for {counted(count, 'copy', 'copies')}"
     where = f" on variant {body['VariantName']}" + (f" ({kinds})" if kinds else "")
     return (f"{needs}{' at a time' * bool(batch)}{where}{', beside those that run' * beside}.",)
 

@@ -11,6 +11,9 @@ from chalicelib.domain.requests.roll_out import Accepted, requested
 from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.situation import Situation
 
+_LAST_SHARE = 99.99
+"""Above this, the other variants' weights would be rounded away."""
+
 
 def ramp_up(
     situation: Situation, request: RolloutRequest, ramp: Ramp, actor: str, reason: str | None
@@ -40,6 +43,8 @@ def _faults(situation: Situation, request: RolloutRequest, ramp: Ramp) -> Iterat
             yield Fault(path=field, message="cannot go with a ramp, which moves traffic and loads nothing")
     if any(later <= earlier for earlier, later in pairwise((0, *ramp.steps))):
         yield Fault(path="ramp.steps", message="must each be above 0, and above the one before")
+    if any(_LAST_SHARE < percent < 100 for percent in ramp.steps):
+        yield Fault(path="ramp.steps", message=f"must each be 100, or at most {_LAST_SHARE}")
     endpoint = situation.seen.endpoint
     if endpoint and ramp.variant not in endpoint.weights:
         message = f"is not a variant; the endpoint has {', '.join(endpoint.weights) or 'none'}"

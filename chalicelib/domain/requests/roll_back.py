@@ -68,7 +68,7 @@ def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None
     details += [f"weight of {name}: {w:g}" for name, w in weights(target.config).items() if scope.weights]
     details += passed_over
     state = requested(situation, state, Origin.by(actor, Trigger.ROLLBACK, reason), scope, details)
-    state = state.having(state.rollouts.fixing_target(target))
+    state = state.having(state.rollouts.fixing_target(target, passed_over))
     if scope.content:
         state = state.having(state.spec.blocking(after_rollback(state.rollouts.queue[0], left, target)))
     return Accepted(state=state, target=target, plan=plan)

@@ -81,7 +81,7 @@ def _start_going_back(situation: Situation, rollout: Rollout) -> State:
     state, target, applied = situation.state, situation.state.rollouts.rollback_to, situation.state.applied
     if situation.wait_for(rollout.passes, Moment.START):
         return state
-    notes: list[str] = []
+    notes = list(rollout.notes)
     if rollout.trigger is Trigger.REJECTION:
         retreat = retreat_from(situation, applied)
         target = retreat.target if retreat else None

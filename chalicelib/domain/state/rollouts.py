@@ -55,9 +55,9 @@ class Rollouts(Slice):
         queue = sorted((waiting, *self.queue), key=lambda one: not one.scope.going_back)
         return self._with(queue=tuple(queue), running=None)
 
-    def fixing_target(self, target: Revision) -> Self:
+    def fixing_target(self, target: Revision, passed_over: tuple[str, ...] = ()) -> Self:
         """For the rollback that has just been queued."""
-        first = self.queue[0].but(revision=target.id, models=target.summary)
+        first = self.queue[0].but(revision=target.id, models=target.summary, notes=passed_over)
         return self._with(queue=(first, *self.queue[1:]), rollback_to=target)
 
     def holding(self, rollout: Rollout) -> Self:

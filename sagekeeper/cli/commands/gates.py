@@ -1,5 +1,6 @@
 """promote, cancel, freeze, unfreeze and mute."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -58,12 +59,14 @@ def freeze(
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2030-01-02T08:00Z.")] = None,
 ) -> Exit:
     """Make approvals and heals wait, and refuse rollouts. Rollback still works."""
-    reply = shell.api.call(
-        "PUT",
-        _freeze_path(name, every),
-        {"reason": reason, "until": until, "seconds": seconds_in("--for", duration)},
-    )
+    path, body = _freeze_path(name, every), {"until": until, "seconds": seconds_in("--for", duration)}
+    earlier = _own_freeze(shell, name)
+    reply = shell.api.call("PUT", path, body | {"reason": reason})
     shell.out.json(reply)
+    if earlier:
+        lasting = f"until {when(earlier['until'])} UTC" if earlier["until"] else "with no end"
+        told = f"This replaces the freeze by {earlier['actor']}, {lasting}: {earlier['reason']}"
+        shell.out.warn(("Warning: ", "yellow"), told)
     end = f" until {when(reply['freeze']['until'])} UTC" if reply["freeze"]["until"] else ""
     shell.out.say(
         f"{name or 'Every endpoint'} is frozen{end}. To lift it: sagekeeper unfreeze {name or '--all'}"
@@ -131,6 +134,15 @@ def _newest(shell: Shell, name: str, statuses: list[str]) -> str:
     waiting = shell.api.call("GET", at(name))["waiting_reason"]
     message = f"{name} has no rollout that is {' or '.join(statuses)}."
     raise Failure(message + (f" It is waiting: {waiting}" if waiting else ""), code="not_found")
+
+
+def _own_freeze(shell: Shell, name: str | None) -> Json | None:
+    """The endpoint's own, or with no name the one on all. Failing to read it must not stop a freeze."""
+    with suppress(Failure):
+        reply = shell.api.call("GET", at(name) if name else "/freeze")
+        own = (one for one in reply.get("freezes", ()) if not one["everything"])
+        return next(own, None) if name else reply["freeze"]
+    return None
 
 
 def _freeze_path(name: str | None, every: bool) -> str:

@@ -114,7 +114,8 @@ def resume(
 def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
     """Reports a rollout that the service has accepted."""
     if accepted["trigger"] == "rollback":
-        shell.out.say("Going back to ", ", ".join(accepted["models"].values()) or accepted["revision"])
+        models = ", ".join(accepted["models"].values()) or accepted["revision"]
+        shell.out.say("Going back to ", "the earlier weights" if accepted.get("weights_only") else models)
         show_waiting(shell.out, shell.api.call("GET", at(name)))
     if no_wait:
         shell.out.json(accepted)

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.shape import Caution
 from chalicelib.core.errors import Fault, Invalid
 from chalicelib.domain.declaration.validation import validate
@@ -76,6 +77,7 @@ def read(paths: Sequence[Path], here: Place | None = None) -> Reading:
         if reading.faults[earlier:] and len(reading.declared) == valid and (what := foreign(source)):
             reading.faults[earlier:] = [{"file": str(file), "line": 1, "path": "", "message": what}]
     reading.faults += [*_repeats(reading.declared), *_cycles(reading.declared)]
+    reading.warnings += _shared_components(reading.declared)
     if reading.faults:
         count = "1 fault" if len(reading.faults) == 1 else f"{len(reading.faults)} faults"
         raise Failure(f"The declarations have {count}.", reading.faults, "invalid")
@@ -150,6 +152,20 @@ def _repeats(declared: list[Declared]) -> Iterator[Json]:
                 {"path": "EndpointName", "message": f"is {one.name}, which {where} already declares"}
             )
         namesakes.append(one)
+
+
+def _shared_components(declared: list[Declared]) -> Iterator[Json]:
+    """A component's name is unique in its account and region, and not only on its endpoint."""
+    hosts: dict[str, list[Declared]] = {}
+    for one in declared:
+        for name in one.document.get(COMPONENTS, ()):
+            others = hosts.setdefault(name.lower(), [])
+            if earlier := next((other for other in others if other.place.meets(one.place)), None):
+                message = (
+                    f"is also a component of {earlier.name} ({earlier.file}), and AWS allows a name only once"
+                )
+                yield one.locate({"path": f"{COMPONENTS}.{name}", "message": message})
+            others.append(one)
 
 
 def _cycles(declared: list[Declared]) -> Iterator[Json]:

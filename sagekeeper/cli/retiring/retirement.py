@@ -83,7 +83,7 @@ class Retirement:
             message = (
                 f"Nothing was changed. {' '.join(self._objections)} To retire it all the same, add --force."
             )
-            raise Failure(message, code="in_use")
+            raise Failure(message, code="in_use", beside=self.report | {"retired": False})
 
     def carry_out(self, *, ask: bool) -> None:
         shell, name = self._shell, self._name

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
+from chalicelib.core.words import counted
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import Terminal
 from sagekeeper.cli.views.changes import Line, change_lines, sign_of
@@ -57,10 +58,6 @@ def summary(plans: Sequence[Json]) -> str:
     signs = Counter(sign_of(change) for plan in plans for change in plan["changes"])
     fields = f"; {signs['+']} to add, {signs['~']} to change, {signs['-']} to remove" if signs else ""
     return f"Plan: {', '.join(endpoints)}{fields}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def paragraphs(plan: Json, *, with_changes: bool = True) -> list[list[Line]]:

@@ -6,10 +6,11 @@ All text from users and from AWS is inside code blocks, where it cannot format, 
 import re
 from collections.abc import Sequence
 
+from chalicelib.core.words import counted
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import text
 from sagekeeper.cli.views.changes import Line
-from sagekeeper.cli.views.plan import Effect, counted, effect, headline, paragraphs, summary
+from sagekeeper.cli.views.plan import Effect, effect, headline, paragraphs, summary
 
 # GitHub takes 65,536 characters. Counting bytes is safe however it counts, and the rest is for the
 # heading, the last line and whatever a workflow adds.
