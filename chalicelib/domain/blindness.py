@@ -48,17 +48,20 @@ def after_sweep(
     """`unreadable` has the reason for each endpoint that could not be read. Gives the alerts that are due."""
     spots = _spots(before, listing_errors, unreadable, at)
     told = [causes for causes in before.told if spots.keys() & causes]
-    alerts = []
-    if ended := [cause for causes in before.told if causes not in told for cause in causes]:
-        message = "Some of what could not be read can be read again" if told else "sagekeeper can see again"
-        alerts.append(_alert(Action.FINDING_CLEARED, message, [f"No longer failing: {', '.join(ended)}"], at))
+    ended = [cause for causes in before.told if causes not in told for cause in causes]
     untold = [spot for cause, spot in spots.items() if not any(cause in causes for causes in told)]
-    if any(at - spot.since >= _PATIENCE for spot in untold):
-        told.append(tuple(spot.cause for spot in untold))
+    calls = ", ".join("the workers' looks" if cause == "look" else cause for cause in ended)
+    over = [f"No longer failing: {calls}"] if ended else []
+    alerts = []
+    if untold and (ended or any(at - spot.since >= _PATIENCE for spot in untold)):
+        # A cause that takes over from another stands with it, so two that take turns are told once each.
+        told.append((*ended, *(spot.cause for spot in untold)))
         message = "sagekeeper cannot see everything, so drift and approvals may go unnoticed"
-        alerts.append(_alert(Action.NOTICE, message, [spot.description for spot in untold], at))
-    numbered = [alert.but(number=number) for number, alert in enumerate(alerts)]
-    return Sight(spots=tuple(spots.values()), told=tuple(told)), numbered
+        alerts.append(_alert(Action.NOTICE, message, [*(spot.description for spot in untold), *over], at))
+    elif ended:
+        message = "Some of what could not be read can be read again" if told else "sagekeeper can see again"
+        alerts.append(_alert(Action.FINDING_CLEARED, message, over, at))
+    return Sight(spots=tuple(spots.values()), told=tuple(told)), alerts
 
 
 def cause_of(error: str) -> str:
@@ -71,6 +74,8 @@ def _spots(
 ) -> dict[str, BlindSpot]:
     errors = {cause_of(error): error for error in (*unreadable.values(), *listing_errors)}
     since = {spot.cause: spot.since for spot in before.spots}
+    # A look stops at its first failure, so a new cause may have been hidden behind one that has just ended.
+    handed_on = min((began for cause, began in since.items() if cause not in errors), default=at)
     spots = {}
     for cause, error in sorted(errors.items()):
         names = sorted(name for name, reason in unreadable.items() if cause_of(reason) == cause)
@@ -79,7 +84,7 @@ def _spots(
             error=error[:_LONGEST_ERROR],
             endpoints=len(names),
             examples=tuple(names[:_NAMED]),
-            since=since.get(cause, at),
+            since=since.get(cause, handed_on),
         )
     return spots
 

@@ -15,6 +15,8 @@ SIGNS = {"notice": "!", "finding_cleared": "+"}
         pytest.param("E E E E E - -", "- - ! - - + -", id="a lasting one is told once"),
         pytest.param("E EM EM EM M -", "- - ! - - +", id="what overlaps is told together"),
         pytest.param("E E E EM EM EM E", "- - ! - - ! +", id="an old cause hides no new one"),
+        pytest.param("E E E M M -", "- - ! ! - +", id="a cause behind another is not the end"),
+        pytest.param("E E M M E E M M E -", "- - ! - ! - - - - +", id="causes that take turns are told"),
     ],
 )
 def test_what_is_said_after_each_sweep(sweeps, said):
