@@ -247,6 +247,45 @@ def test_a_rollback_that_had_to_wait_does_not_load_what_changed_meanwhile(world,
     assert world.serves() == ("v2" if spoilt else "v1")
 
 
+def large_with_artifacts(world, count, **policy):
+    for n in range(count):
+        upload(world, f"m-{n}")
+    document = build(world, count, groups=0)
+    until_in_sync(world)
+    world.declare(document | {"Policy": policy})
+    world.advance(2 * MINUTE)
+
+
+@slow
+def test_a_check_of_a_large_endpoint_reads_its_artifacts_afresh_and_together(world):
+    large_with_artifacts(world, 45)
+    upload(world, "m-44", "second")
+    world.forget_the_past()
+    assert [one["kind"] for one in world.post("check", 200)["findings"]] == ["stale_artifact"]
+    assert len(listings(world)) == 1
+
+
+@slow
+@pytest.mark.parametrize("overwritten", [True, False])
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_heal_of_a_large_endpoint_reads_its_artifacts_before_it_starts(world, overwritten, frozen):
+    large_with_artifacts(world, 10, OnDrift="heal")
+    first = answer(world, InferenceComponentName="c3")["etag"]
+    if frozen:
+        world.call("PUT", "/endpoints/churn/freeze", {"reason": "sale", "seconds": 3 * MINUTE})
+        world.sm.delete_model(ModelName="m-3")
+        world.create_model("m-3", Environment={"LEVEL": "2"})
+        world.advance(2 * MINUTE)
+    if overwritten:
+        upload(world, "m-3", "second")
+    if not frozen:
+        world.sm.delete_model(ModelName="m-3")
+        world.create_model("m-3", Environment={"LEVEL": "2"})
+    world.advance(20 * MINUTE)
+    assert answer(world, InferenceComponentName="c3")["etag"] == first
+    assert (bool(world.alerts("Healing waits")), world.kinds() == []) == (overwritten, not overwritten)
+
+
 @slow
 def test_a_heal_of_other_drift_does_not_load_what_nobody_approved(world):
     first = upload(world, "v1")

@@ -46,6 +46,11 @@ def watched_sources(state: State) -> tuple[Watched, ...]:
     return tuple(Watched(source=one, fingerprint=state.last_look.sources.get(one.key)) for one in sources)
 
 
+def copy_keys(state: State) -> list[str]:
+    """The names of what serves among a large endpoint's copies."""
+    return [source.copy_key for source in serving_sources(state.serving)]
+
+
 def readable(sources: list[Source], account: str) -> list[Source]:
     """Those that are asked of S3 or ECR."""
     return [one for one in sources if one.sort is not Sort.PACKAGE and not one.published_by_aws(account)]

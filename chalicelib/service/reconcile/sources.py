@@ -7,7 +7,7 @@ from chalicelib.aws import registry
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.copies import FEW, Copies
 from chalicelib.aws.errors import AwsError, OutOfTime
-from chalicelib.aws.sources import read_sources
+from chalicelib.aws.sources import read_neighbours, read_sources
 from chalicelib.core.resources.component import component_content
 from chalicelib.core.resources.sources import Source, Stored
 from chalicelib.core.values import digest
@@ -17,6 +17,7 @@ from chalicelib.domain.sources.uses import contents_of, readable, serving_source
 from chalicelib.domain.state.state import State
 
 _READS_A_LOOK = 40
+_NEIGHBOURS_A_LOOK = 250
 
 
 def with_packages(aws: Aws, seen: Observation, earlier: Iterable[Revision]) -> Observation:
@@ -59,7 +60,10 @@ def with_sources(
 
 
 def _from_copies(aws: Aws, copies: Copies, users: dict[Source, list[str]]) -> dict[str, Stored]:
-    """No listing covers these, so each is read when a component that loads it changes, and in its daily turn."""
+    """Each is read when a component that loads it changes, in its daily turn, and once its copy is dropped."""
+    marks = {source: digest(sorted(names)) for source, names in users.items() if names}
+    unread = [source for source, mark in marks.items() if not copies.has(source.copy_key, mark)]
+    together = {} if copies.quick else read_neighbours(aws, unread[:_NEIGHBOURS_A_LOOK])
     left, rest = (
         FEW if copies.quick else _READS_A_LOOK,
         Stored(unwatched="It has not been read yet", passing=True),
@@ -68,6 +72,8 @@ def _from_copies(aws: Aws, copies: Copies, users: dict[Source, list[str]]) -> di
 
     def read(source: Source) -> Stored:
         nonlocal left, rest, down
+        if source.key in together:
+            return together[source.key]
         if not (left or down or copies.quick) and users[source]:
             raise OutOfTime("ListObjectsV2")
         if down or not left:
@@ -80,7 +86,7 @@ def _from_copies(aws: Aws, copies: Copies, users: dict[Source, list[str]]) -> di
     def copied(source: Source) -> Stored:
         if not users[source]:
             return read(source)
-        mark = digest(sorted(users[source]))
+        mark = marks[source]
         return copies.described(
             source.copy_key,
             Stored,

@@ -9,6 +9,7 @@ from chalicelib.aws.queues import Lane
 from chalicelib.core.errors import NotFound
 from chalicelib.domain.review.review import review
 from chalicelib.domain.situation import Earlier, Situation
+from chalicelib.domain.sources.uses import copy_keys
 from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
@@ -43,10 +44,11 @@ def situation_for(
     earlier: Sequence[Earlier] = (),
     *,
     partial: bool = False,
-    quick: bool = True,
+    afresh: bool = False,
 ) -> Situation:
     service.aws.sagemaker.in_background = False
-    copies = copies_for(service, state.name, quick=quick)
+    outdated = set(copy_keys(state)) if afresh else ()
+    copies = copies_for(service, state.name, quick=not afresh, outdated=outdated)
     with service.aws.sagemaker.within(_LONGEST_LOOK), service.aws.autoscaling.within(_LONGEST_LOOK):
         return situation_of(service, state, packages, earlier, partial=partial, copies=copies)
 

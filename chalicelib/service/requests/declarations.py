@@ -18,6 +18,7 @@ from chalicelib.gates.soak import check_no_cycle
 from chalicelib.service.context import Service
 from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.situations import unreadable
+from chalicelib.service.reconcile.tracing import with_decisions
 from chalicelib.service.requests.commit import commit, known, looked_at, situation_for
 from chalicelib.service.requests.names import unknown_names
 
@@ -30,7 +31,8 @@ def check(service: Service, name: str) -> tuple[State, bool]:
         nonlocal fresh, soaks
         soaks = soaks_of(state)
         try:
-            state = with_advice(service, review(situation_for(service, state, quick=False)).situation)
+            situation = with_decisions(service, situation_for(service, state, afresh=True))
+            state = with_advice(service, review(situation).situation)
         except OutOfTime:
             fresh = False
             return state
