@@ -5,11 +5,14 @@ from importlib import import_module
 from typing import Any
 
 MATCH_SECONDS = 2
+_LONGEST = 1024
 _MOST_REPEATS = 100_000
 
 
 def fault_in(pattern: str) -> str | None:
     """Why this pattern cannot be used, if it cannot."""
+    if len(pattern) > _LONGEST:
+        return f"it is longer than {_LONGEST:,} characters"
     # Only `regex` can stop a match. It is slow to import, and few invocations need it.
     import regex  # type: ignore[import-untyped]
 

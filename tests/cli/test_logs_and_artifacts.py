@@ -35,6 +35,20 @@ def test_an_adapter_that_fails_is_looked_up_in_the_log_of_its_base(world, cli):
 
 
 @pytest.mark.slow
+def test_of_many_components_those_that_started_last_are_shown(world, cli):
+    components = {f"c{n}": component() for n in range(5)}
+    world.deploy(hosting(components, {"main": model()}, kind="ml.g5.48xlarge"))
+    models = {"main": model(), "new": model("v2")}
+    world.deploy(hosting(components | {"c1": component("new")}, models, kind="ml.g5.48xlarge"))
+    groups = [one["group"].rpartition("/")[2] for one in cli("logs churn --json").json["items"]]
+    assert (groups[0], len(groups)) == ("c1", 5)
+    shown = cli("logs churn").out
+    assert (shown.count("started"), "2 more" in shown) == (3, True)
+    unknown = cli("logs churn --component nope")
+    assert (unknown.code, "no component named nope" in unknown.err) == (1, True)
+
+
+@pytest.mark.slow
 def test_an_image_that_is_missing_is_named_as_the_cause(world, cli):
     push(world, "first")
     world.deploy(declaration(model()))

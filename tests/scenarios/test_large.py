@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from chalicelib.aws import components, copies
-from tests.large import build, until_in_sync
+from tests.large import build, small, until_in_sync
 from tests.world import MINUTE, ROLLOUT, World, tracking_policy
 
 
@@ -94,3 +94,32 @@ def test_a_check_looks_once(world):
     world.post("check", 200)
     world.advance(5)
     assert len(world.calls("DescribeEndpoint")) == 1
+
+
+@pytest.mark.slow
+def test_the_closing_alert_names_only_the_models_that_changed(world):
+    document = build(world, 10)
+    until_in_sync(world)
+    world.declare(document)
+    world.advance(3 * MINUTE)
+    world.register("v2", group="g0")
+    world.advance(15 * MINUTE)
+    [alert] = world.alerts("succeeded")
+    assert ("k0: " in alert, "k1: " in alert) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_missing_component_is_not_cleared_while_another_tool_still_creates_it(world):
+    document = build(world, 2, groups=0)
+    until_in_sync(world)
+    world.declare(document)
+    world.sm.delete_inference_component(InferenceComponentName="c1")
+    world.advance(10 * MINUTE)
+    assert world.kinds() == ["changed"]
+    world.sm.create_inference_component(InferenceComponentName="c1", EndpointName="churn", **small("m-0"))
+    world.advance(20)
+    assert (world.kinds(), world.alerts("No findings are left")) == (["changed"], [])
+    world.advance(10 * MINUTE)
+    assert [
+        one["path"].startswith("Models.") or "c1." in one["path"] for one in world.status()["findings"]
+    ] == [True]

@@ -165,6 +165,18 @@ def test_the_approver_is_kept_though_the_version_is_edited_before_its_release(wo
     assert world.alerts(f"rejected by {USER}editor: leak")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("route", "code", "named"), [("check", 200, True), ("resume", 200, False)])
+def test_a_rejection_that_a_request_finds_is_not_told_with_its_approver(world, route, code, named):
+    world.deploy(declaration())
+    world.fault({"events": "drop"})
+    world.set_approval(1, "Rejected")
+    world.post(route, code)
+    world.advance(20)
+    [alert] = world.alerts("now Rejected")
+    assert ("approved by" in alert, "rejected by" in alert) == (False, named)
+
+
 def test_the_record_of_an_undeclared_endpoint_outlives_it(world):
     start = world.box.now()
     world.advance(5)

@@ -18,6 +18,7 @@ def findings(situation: Situation, revision: Revision | None) -> Iterator[Findin
             yield from models.stale(situation, record.content, revision)
             yield from models.absent(situation, record.content, revision)
             yield from models.rejected(situation, record.content, revision)
+    missing = {one.path for one in situation.state.drift.findings if one.kind is Kind.CHANGED}
     for name in revision.components if revision and situation.steady else ():
         if name not in situation.seen.components:
             message = f"The inference component {name} does not exist"
@@ -25,6 +26,9 @@ def findings(situation: Situation, revision: Revision | None) -> Iterator[Findin
         elif revision and name in situation.state.serving.components:
             changes = situation.unlike_served(situation.expected_component(revision, name))
             yield from map(Finding.changed, [*changes, *copy_changes(situation, revision, name)])
+        elif situation.seen.components[name].busy and path_of(name) in missing:
+            message = f"The inference component {name} is still being created"
+            yield Finding(kind=Kind.CHANGED, path=path_of(name), expected=name, message=message)
 
 
 def path_of(name: str) -> str:

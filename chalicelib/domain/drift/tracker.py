@@ -57,7 +57,8 @@ def judge(situation: Situation, found: list[Finding]) -> State:
     if opened:
         rejected = [package_in(situation, f) for f in opened if f.kind is Kind.REJECTED_VERSION]
         entry = _opened(state, opened, at)
-        entries.append(entry.but(details=(*entry.details, *state.provenance.told_of(filter(None, rejected)))))
+        told = state.provenance.told_of(state.provenance.rejections_among(filter(None, rejected)))
+        entries.append(entry.but(details=(*entry.details, *told)))
     if state.controls.muted_until and state.controls.muted_until <= at:
         state = state.having(state.controls.muted(None))
         entries = [*entries[: bool(cleared)], _opened(state, list(findings), at)] if findings else entries

@@ -10,6 +10,8 @@ from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
 
+_FEW_MODELS = 5
+
 
 def close(
     state: State,
@@ -36,7 +38,7 @@ def close(
         log_group=rollout.log_group,
         details=(
             *filter(None, [ending.error, rollout.cause and rollout.cause.explained]),
-            *(f"{key}: {model}" for key, model in rollout.models.items()),
+            *(f"{key}: {model}" for key, model in _worth_naming(state, rollout).items()),
             *(one.summary for one in rollout.evidence if one.summary not in (ending.error or "")),
             *notes,
             *_afterwards(state, rollout, block),
@@ -61,6 +63,14 @@ def entry_for(rollout: Rollout, action: Action, happened: str, at: datetime) -> 
         rollout=rollout.id,
         revision=rollout.revision,
     )
+
+
+def _worth_naming(state: State, rollout: Rollout) -> dict[str, str]:
+    """All of a few models, and of many those that changed."""
+    if len(rollout.models) <= _FEW_MODELS:
+        return rollout.models
+    before = next((good.models for good in state.serving.good if good.id == rollout.from_revision), {})
+    return {key: model for key, model in rollout.models.items() if before.get(key) != model}
 
 
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:

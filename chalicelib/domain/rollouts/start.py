@@ -228,8 +228,7 @@ def _begin(
 
 
 def _approvals(state: State, target: Revision) -> tuple[str, ...]:
-    left, decisions = state.applied.new_packages(target) if state.applied else (), state.provenance.decisions
-    rejected = [arn for arn in left if (one := decisions.get(arn.lower())) and not one.approved]
+    rejected = state.provenance.rejections_among(state.applied.new_packages(target) if state.applied else ())
     return tuple(state.provenance.told_of([*target.new_packages(state.applied), *rejected])[:_MOST_APPROVALS])
 
 

@@ -94,6 +94,10 @@ class Provenance(Slice):
     def failing(self, update: FailedUpdate | None, last_failure: str | None) -> Self:
         return self._with(failed_update=update, last_failure=last_failure)
 
+    def rejections_among(self, packages: Iterable[str]) -> list[str]:
+        """A decision that has not been read again since the rejection is still the approver's."""
+        return [arn for arn in packages if (one := self.decisions.get(arn.lower())) and not one.approved]
+
     def told_of(self, packages: Iterable[str]) -> list[str]:
         """Who approved or rejected each, and why."""
         known = {arn: self.decisions[arn.lower()] for arn in packages if arn.lower() in self.decisions}

@@ -11,6 +11,7 @@ from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 
+_READS_A_LOOK = 20
 _KEPT_DECISIONS = 30
 """Besides those on the versions that are in use."""
 
@@ -29,9 +30,15 @@ def with_decisions(service: Service, situation: Situation) -> Situation:
         wanted += [one.arn for one in versions[-1:]]
     wanted += state.heading_for.new_packages(None) if state.heading_for else ()
     decisions = dict(state.provenance.decisions)
-    for arn in dict.fromkeys(filter(version_number, wanted)):
-        approved, known = not seen.lost_approval(arn), decisions.get(arn.lower())
-        if (known is None or known.approved != approved) and (read := _decision(service, arn, approved)):
+    approval = {arn: not seen.lost_approval(arn) for arn in filter(version_number, wanted)}
+    unread = [
+        arn
+        for arn, approved in approval.items()
+        if not (known := decisions.get(arn.lower())) or known.approved != approved
+    ]
+    # Rejections come first, then what is about to be deployed, and last what already serves.
+    for arn in sorted(unread, key=lambda arn: (approval[arn], arn in seen.packages))[:_READS_A_LOOK]:
+        if read := _decision(service, arn, approval[arn]):
             decisions[arn.lower()] = read
     in_use = {arn.lower() for arn in wanted}
     for arn in [arn for arn in decisions if arn not in in_use][:-_KEPT_DECISIONS]:

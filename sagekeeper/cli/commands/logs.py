@@ -9,6 +9,7 @@ from sagekeeper.cli.outcome import Exit, Failure, Json
 from sagekeeper.cli.shell import Shell
 
 _LINES = 20
+_MOST_GROUPS = 3
 _NEEDS = "It needs logs:DescribeLogStreams and logs:GetLogEvents."
 
 
@@ -19,7 +20,7 @@ def logs(
     lines: Annotated[int, typer.Option(min=1, max=10_000, help="How many lines of each container.")] = _LINES,
 ) -> Exit:
     """Show the last lines of the containers that started last, which after a failure are the failing ones."""
-    from chalicelib.aws import sagemaker
+    from chalicelib.aws import components, sagemaker
     from chalicelib.aws.errors import AwsError
     from sagekeeper.cli.account.logs import groups_of, last_lines, show_lines
     from sagekeeper.cli.account.reading import account, client
@@ -32,11 +33,17 @@ def logs(
             raise Failure(
                 f"There is no endpoint named {name}, and no log of one. Check --region.", code="not_found"
             )
+        if component and not (streams or component in components.marks(aws.sagemaker, name)):
+            raise Failure(f"{name} has no component named {component}, and no log of one.", code="not_found")
     except AwsError as error:
         raise Failure(f"The logs could not be read. {str(error).rstrip('.')}. {_NEEDS}") from None
+    streams.sort(key=lambda stream: stream["started_at"], reverse=True)
+    written = list(dict.fromkeys(stream["group"] for stream in streams))
     shell.out.json({"items": streams})
     if not shell.as_json:
-        show_lines(shell.out, streams)
+        show_lines(shell.out, [stream for stream in streams if stream["group"] in written[:_MOST_GROUPS]])
+        if more := written[_MOST_GROUPS:]:
+            shell.out.say(f"{len(more)} more of its components began earlier. Name one with --component.")
     if not streams:
         shell.out.say(f"No container has written to {', '.join(groups)}. It may be that none has started.")
     return Exit.FINE

@@ -14,6 +14,8 @@ from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.plan import show_plan
 from sagekeeper.cli.views.status import show_status, show_waiting
 
+_MOST_NAMED = 5
+
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The endpoint.")]
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Return at once instead of following it.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the history and Slack.")]
@@ -114,7 +116,8 @@ def resume(
 def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
     """Reports a rollout that the service has accepted."""
     if accepted["trigger"] == "rollback":
-        models = ", ".join(accepted["models"].values()) or accepted["revision"]
+        few = 0 < len(accepted["models"]) <= _MOST_NAMED
+        models = ", ".join(accepted["models"].values()) if few else f"revision {accepted['revision']}"
         shell.out.say("Going back to ", "the earlier weights" if accepted.get("weights_only") else models)
         show_waiting(shell.out, shell.api.call("GET", at(name)))
     if no_wait:

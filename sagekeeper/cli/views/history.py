@@ -9,7 +9,7 @@ from sagekeeper.cli.views.status import STYLES, percentage, when
 
 def show_history(out: Terminal, entries: Sequence[Json]) -> None:
     if not entries:
-        out.say("Nothing has happened yet.")
+        out.say("Nothing is on record for that time.")
     for entry in entries:
         by = "" if entry["actor"] == "sagekeeper" else f"  by {entry['actor']}"
         out.say(
