@@ -27,8 +27,16 @@ def build(world: World, names: list[str]) -> None:
     for name in names:
         world.declare(declaration(tracked(name), name=name))
     world.until(lambda: all(one["sync"] == "in_sync" for one in statuses(world)), SWEEP, 3 * HOUR)
+    # Each declaration asks for a look, and the fleet is quiet only once those are done.
+    world.until(lambda: not any(waiting(world, lane) for lane in ("URGENT", "BACKGROUND")), MINUTE, 3 * HOUR)
     world.advance(SWEEP)
     assert world.writes() == []
+
+
+def waiting(world: World, lane: str) -> int:
+    queue, count = world.box.environ[f"SAGEKEEPER_{lane}_QUEUE"], "ApproximateNumberOfMessages"
+    reply = world.box.client("sqs").get_queue_attributes(QueueUrl=queue, AttributeNames=[count])
+    return int(reply["Attributes"][count])
 
 
 def statuses(world: World) -> list[dict[str, str]]:
