@@ -64,6 +64,7 @@ def test_waiting_for_a_first_approval_is_pending_and_no_error(cli, write):
     assert (status.code, "has no approved version yet" in status.out) == (2, True)
 
 
+@pytest.mark.slow
 def test_rollout_rollback_resume_history_and_forget(cli, world):
     world.deploy(declaration(model("v1"), [variant("a"), variant("b")]))
     line = "rollout churn --artifact main=s3://models/v2.tar.gz --weight a=3"
@@ -113,6 +114,7 @@ def test_with_json_an_error_is_json_too(cli):
     assert cli("status nope --json").json["error"]["code"] == "not_found"
 
 
+@pytest.mark.slow
 def test_promote_cancel_freeze_unfreeze_and_mute(cli, deployed):
     deployed.declare(declaration(OnApproval="hold"))
     deployed.release("v2")

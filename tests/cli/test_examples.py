@@ -38,6 +38,7 @@ def test_an_example_deploys_and_stays_quiet(cli, world, name):
     assert cli(f"plan examples/{name}").code == 0
 
 
+@pytest.mark.slow
 def test_the_readmes_walk_through(cli, world):
     lines = commands("README.md", "## Declare an endpoint")
     expected = [(line, 2 if "--dry-run" in line else 0) for line in lines]
@@ -55,6 +56,7 @@ def test_the_readmes_first_minute(cli, world, tmp_path, monkeypatch):
     assert (tmp_path / "fleet" / "churn.yaml").exists()
 
 
+@pytest.mark.slow
 def test_the_walk_from_staging_to_production(cli, world):
     world.create_alarm("risk-5xx")
     [apply] = commands("docs/delivery.md", "# From staging")

@@ -30,6 +30,7 @@ def installed(tmp_path_factory):
     return python
 
 
+@pytest.mark.slow
 def test_the_demo_tells_the_whole_story(installed):
     said = subprocess.check_output(**installed("-m", "sagekeeper", "demo"))
     for part in (

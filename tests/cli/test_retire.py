@@ -59,6 +59,7 @@ class TestUsage:
         assert counts == pytest.approx([600, 600], rel=0.2)
 
 
+@pytest.mark.slow
 def test_it_takes_everything_down_and_its_file_brings_everything_back(cli, world):
     world.deploy(monitored())
     world.autoscale(1, 3)

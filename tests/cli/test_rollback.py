@@ -42,6 +42,7 @@ def test_a_revision_whose_content_is_lost_is_listed_as_unreadable(deployed, caps
     assert ("unreadable" in whole, "serving, unreadable" in lost) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_rollback_that_would_no_longer_do_what_its_dry_run_showed_is_refused(cli, deployed):
     deployed.release("v2")
     shown = confirmation(cli("rollback churn --dry-run"))
@@ -55,6 +56,7 @@ def test_a_rollback_that_would_no_longer_do_what_its_dry_run_showed_is_refused(c
     assert (cli(f"rollback churn {shown}").code, deployed.serves()) == (0, "v2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["rollout churn", "resume churn"])
 def test_a_dry_run_is_confirmed_only_while_its_target_stands(cli, deployed, line):
     deployed.release("v2")

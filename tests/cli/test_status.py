@@ -1,5 +1,7 @@
 """What status and the dry runs of unfreeze and cancel say."""
 
+import pytest
+
 from sagekeeper.cli.ranking import severity
 from tests.world import MINUTE, ROLLOUT, declaration
 
@@ -42,6 +44,7 @@ def test_a_dry_run_cancels_nothing(deployed, cli):
     assert deployed.status()["rollout"]["status"] == "held"
 
 
+@pytest.mark.slow
 def test_a_resume_names_the_blocked_version_and_a_command_that_deploys_it(deployed, cli):
     deployed.release("v2")
     cli("rollback churn")

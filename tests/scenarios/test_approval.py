@@ -82,6 +82,7 @@ def test_editing_an_old_version_or_adding_an_unapproved_one_deploys_nothing(depl
     assert deployed.serves() == "v2"
 
 
+@pytest.mark.slow
 def test_the_highest_version_wins_whatever_the_order_of_approvals_and_the_number_of_pages(world):
     for number in range(1, 104):
         world.register(f"v{number}", "PendingManualApproval" if number == 5 else "Approved")
@@ -92,6 +93,7 @@ def test_the_highest_version_wins_whatever_the_order_of_approvals_and_the_number
     assert world.serves() == "v103"
 
 
+@pytest.mark.slow
 def test_approvals_during_a_rollout_lead_to_one_more_rollout_to_the_newest(deployed):
     for label in ("v2", "v3", "v4"):
         deployed.register(label)
@@ -110,6 +112,7 @@ def test_a_fixed_version_ignores_later_approvals_and_waits_for_its_own(world):
     assert world.serves() == "v3"
 
 
+@pytest.mark.slow
 def test_one_approval_reaches_every_endpoint_that_tracks_the_group(world):
     for name in ("east", "west", "north"):
         world.deploy(declaration(name=name))
@@ -159,6 +162,7 @@ def test_the_longest_endpoint_name_still_gives_valid_resource_names(world):
 
 
 class TestWhenTheLiveVersionIsRejected:
+    @pytest.mark.slow
     def test_by_default_it_is_an_alert_and_tracking_does_not_move_backwards(self, deployed):
         deployed.release("v2")
         deployed.forget_the_past()
@@ -170,6 +174,7 @@ class TestWhenTheLiveVersionIsRejected:
         assert "churn/2, which is now Rejected" in alert
         assert "sagekeeper rollback churn" in alert
 
+    @pytest.mark.slow
     def test_by_policy_it_rolls_back_and_with_nothing_approved_it_keeps_serving(self, world):
         world.deploy(declaration(OnRejection="rollback"))
         world.release("v2")
@@ -199,6 +204,7 @@ class TestWhenTheLiveVersionIsRejected:
         world.advance(4 * ROLLOUT)
         assert (world.serves(), world.writes().count("UpdateEndpoint")) == ("v3", 1)
 
+    @pytest.mark.slow
     def test_a_retreat_passes_over_a_version_that_is_already_blocked(self, world):
         world.deploy(declaration(OnRejection="rollback"))
         world.release("v2", "v3-broken")

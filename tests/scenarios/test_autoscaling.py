@@ -60,6 +60,7 @@ def instance_type(world):
     return world.config()["ProductionVariants"][0]["InstanceType"]
 
 
+@pytest.mark.slow
 def test_a_new_instance_type_saves_detaches_updates_and_restores_without_shrinking(autoscaled):
     assert "saved and restored whole" in autoscaled.plan(RESIZED)["notes"][0]
     autoscaled.deploy(RESIZED)
@@ -81,6 +82,7 @@ def test_a_new_instance_type_saves_detaches_updates_and_restores_without_shrinki
     assert (autoscaled.kinds(), autoscaled.alerts("Drift")) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_new_model_deregisters_nothing(autoscaled):
     autoscaled.release("v2")
     assert autoscaled.writes() == ["CreateModel", "CreateEndpointConfig", "UpdateEndpoint"]
@@ -109,6 +111,7 @@ def test_it_is_restored_after_a_failed_update(autoscaled):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "operation", ["DeregisterScalableTarget", "RegisterScalableTarget", "PutScalingPolicy"]
 )
@@ -126,6 +129,7 @@ def test_it_is_restored_after_the_declaration_is_removed(autoscaled):
     assert autoscaled.all_scaling() == autoscaled.before
 
 
+@pytest.mark.slow
 def test_what_cannot_be_restored_is_one_loud_alert_lets_a_rollout_through_and_keeps_being_tried(autoscaled):
     autoscaled.fault({"operation": "RegisterScalableTarget", "effect": "deny", "times": 1000})
     autoscaled.deploy(RESIZED)
@@ -144,6 +148,7 @@ def test_what_cannot_be_restored_is_one_loud_alert_lets_a_rollout_through_and_ke
     assert (autoscaled.all_scaling(), autoscaled.kinds()) == (autoscaled.before, [])
 
 
+@pytest.mark.slow
 def test_a_scheduled_action_that_fell_due_while_detached_is_applied(autoscaled):
     due = autoscaled.box.now().timestamp() // 60 + 4
     local = {
@@ -173,6 +178,7 @@ def test_an_action_with_a_rate_is_put_back_without_firing_out_of_turn(autoscaled
     assert (autoscaled.limits(), put_back["StartTime"].day) == ((2, 10), autoscaled.box.now().day + 1)
 
 
+@pytest.mark.slow
 def test_what_the_owner_sets_on_a_half_restored_target_survives_a_second_detach(autoscaled):
     autoscaled.fault({"operation": "PutScalingPolicy", "effect": "deny", "times": 1000})
     autoscaled.deploy(RESIZED)
@@ -183,6 +189,7 @@ def test_what_the_owner_sets_on_a_half_restored_target_survives_a_second_detach(
     assert (autoscaled.limits(), autoscaled.all_scaling().keys()) == ((4, 30), autoscaled.before.keys())
 
 
+@pytest.mark.slow
 def test_a_renamed_variant_loses_its_scaling_as_the_plan_says_and_keeps_it_if_the_update_fails(autoscaled):
     renamed = declaration(variants=[variant("b")])
     assert "ends with this rollout" in " ".join(autoscaled.plan(renamed)["notes"])
@@ -202,6 +209,7 @@ def test_a_type_that_cannot_be_autoscaled_is_refused_before_anything_is_detached
     )
 
 
+@pytest.mark.slow
 def test_a_config_led_heal_to_another_instance_type_detaches_once(world):
     world.build()
     world.autoscale(3, 5)
@@ -218,6 +226,7 @@ def test_a_config_led_heal_to_another_instance_type_detaches_once(world):
     assert world.writes().count("DeregisterScalableTarget") == 1
 
 
+@pytest.mark.slow
 def test_an_endpoint_at_zero_is_healthy_and_its_alarm_still_wakes_it_after_a_detach(world):
     def document(kind):
         queue = {"AsyncInferenceConfig": {"OutputConfig": {"S3OutputPath": "s3://answers"}}}
@@ -261,6 +270,7 @@ class TestDeclared:
         }
         return world
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("events", ["normal", "drop"])
     def test_it_is_created_and_each_kind_of_tampering_is_healed(self, declared, events):
         before, scaling, target = declared.all_scaling(), declared.scaling, declared.target
@@ -341,6 +351,7 @@ class TestDeclared:
         declared.deploy(self.document(high=20))
         assert (declared.limits(), declared.writes()) == ((2, 20), ["RegisterScalableTarget"])
 
+    @pytest.mark.slow
     def test_a_missing_alarm_is_a_finding_that_undoes_nothing(self, world):
         world.deploy(self.document())
         [finding] = world.status()["findings"]

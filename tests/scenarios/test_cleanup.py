@@ -42,6 +42,7 @@ def test_by_default_the_daily_clean_up_deletes_what_has_been_unused_for_a_day():
         assert (len(world.configs()), len(world.models()), world.serves()) == (2, 2, "v3")
 
 
+@pytest.mark.slow
 def test_the_last_three_good_revisions_are_spared_and_the_rest_goes_after_the_grace_period(worn):
     config, model = worn.first
     assert "grace period" in reasons(worn.clean_up())[config]
@@ -63,6 +64,7 @@ def test_a_dry_run_only_surveys(worn):
     assert worn.writes() == []
 
 
+@pytest.mark.slow
 def test_the_definition_is_saved_before_the_deletion(worn):
     worn.advance(GRACE)
     worn.clean_up()
@@ -121,6 +123,7 @@ def test_what_others_created_is_deleted_only_when_a_prefix_opts_it_in(world):
     assert (world.models(), world.configs()) == ({"theirs"}, {"another-stacks"})
 
 
+@pytest.mark.slow
 def test_the_leftovers_of_a_refused_rollout_are_collected(deployed):
     deployed.fault({"quota": {"ml.g5.xlarge": 0}})
     deployed.deploy(declaration(variants=[variant(kind="ml.g5.xlarge")]))

@@ -39,6 +39,7 @@ def copies(world, name="chat"):
     ]
 
 
+@pytest.mark.slow
 def test_they_are_created_in_order_updated_alone_and_removed_in_order(world):
     world.deploy(three())
     assert [name for _, name in written(world)] == ["chat", "embed", "tuned"]
@@ -61,6 +62,7 @@ def test_they_are_created_in_order_updated_alone_and_removed_in_order(world):
     assert (world.components(), world.kinds()) == ({"embed": "InService"}, [])
 
 
+@pytest.mark.slow
 def test_a_failed_update_is_told_by_its_specification_and_so_is_the_success_after_it(hosted):
     hosted.release("v2-broken")
     assert (hosted.component_serves("chat"), hosted.status()["waiting"]) == ("v1", "blocked")
@@ -85,6 +87,7 @@ def test_a_component_that_fails_to_start_is_reported_once_and_replaced_for_the_n
     assert "UpdateEndpoint" not in world.writes()
 
 
+@pytest.mark.slow
 def test_what_arrived_before_a_sibling_failed_stays_and_is_no_drift(world):
     def document(first, second):
         return hosting(
@@ -109,6 +112,7 @@ def test_copies_change_in_place_and_are_healed(hosted):
     assert (copies(hosted), len(hosted.alerts("CopyCount is 1, expected 3"))) == (3, 1)
 
 
+@pytest.mark.slow
 def test_with_every_event_lost_a_changed_or_deleted_component_is_healed(hosted):
     hosted.fault({"events": "drop"})
     hosted.create_model("stray")
@@ -184,6 +188,7 @@ def test_the_hosts_instance_type_changes_under_its_components(hosted):
     )
 
 
+@pytest.mark.slow
 def test_a_component_that_nobody_declared_is_left_alone_keeps_its_model_and_is_overdue_once(hosted):
     hosted.create_model("theirs")
     hosted.fault({"component_outcome": "stuck"})

@@ -305,6 +305,7 @@ def test_a_failed_endpoint_is_unhealthy_and_is_never_deleted(world):
     assert world.writes() == []
 
 
+@pytest.mark.slow
 def test_an_update_that_never_ends_is_overdue_once_and_is_followed_to_its_end(deployed):
     deployed.fault({"update_outcome": "stuck"})
     deployed.register("v2")

@@ -7,6 +7,7 @@ import pytest
 from tests.world import HOUR, MINUTE, ROLLOUT, declaration, model, tracked, two_variants, variant
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_its_health_check_is_tried_once_and_the_next_deploys(deployed):
     deployed.register("v2-broken")
     deployed.advance(HOUR)
@@ -26,6 +27,7 @@ def test_a_model_that_fails_its_health_check_is_tried_once_and_the_next_deploys(
     assert (deployed.serves(), deployed.status()["waiting"]) == ("v3", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcome", ["silent_rollback", "rolling_back"])
 def test_an_update_that_ends_in_service_on_the_old_config_has_failed(deployed, outcome):
     config = deployed.config_name()
@@ -57,6 +59,7 @@ def test_an_internal_error_of_aws_is_tried_again(deployed):
     assert (deployed.serves(), deployed.alerts("failed")) == ("v2", [])
 
 
+@pytest.mark.slow
 def test_while_a_version_is_blocked_weights_and_heals_apply_to_what_serves(world):
     world.deploy(two_variants(OnDrift="heal"))
     world.release("v2-broken")
@@ -81,6 +84,7 @@ def test_weights_and_counts_that_came_with_a_failed_change_wait_with_it(world):
     assert (world.live("CurrentInstanceCount"), world.kinds()) == ({"a": 8}, [])
 
 
+@pytest.mark.slow
 def test_one_blocked_model_does_not_hold_up_another_on_the_same_endpoint(world):
     world.register("v1")
     world.register("f1", group="fraud")
@@ -238,6 +242,7 @@ def test_a_rollout_waits_out_maintenance(deployed):
     assert (deployed.serves(), deployed.alerts("Drift")) == ("v2", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [500, 429])
 def test_slack_being_down_neither_stops_a_rollout_nor_loses_an_alert(deployed, status):
     deployed.fault({"slack_status": status})
@@ -250,6 +255,7 @@ def test_slack_being_down_neither_stops_a_rollout_nor_loses_an_alert(deployed, s
     ]
 
 
+@pytest.mark.slow
 def test_environment_values_appear_nowhere_but_in_the_declaration(world):
     def with_token(label, token):
         return declaration(model(label, Environment={"TOKEN": token}))

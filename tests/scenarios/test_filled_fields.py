@@ -154,6 +154,7 @@ def test_scaling_is_tried_again_and_what_is_filled_into_it_is_no_drift(world):
     assert world.kinds() == ["changed"]
 
 
+@pytest.mark.slow
 def test_the_last_strategy_outlives_a_rollback_whose_own_was_filled_in(world):
     fill(
         world, "UpdateEndpoint", "DeploymentConfig.RollingUpdatePolicy.MaximumExecutionTimeoutInSeconds", 7200
@@ -172,6 +173,7 @@ def test_the_last_strategy_outlives_a_rollback_whose_own_was_filled_in(world):
     assert sent["RollingUpdatePolicy"]["WaitIntervalInSeconds"] == 30
 
 
+@pytest.mark.slow
 def test_what_a_first_declaration_leaves_out_is_carried_until_it_is_declared_and_taken_away(world):
     def timeout():
         return world.config()["ProductionVariants"][0].get("ModelDataDownloadTimeoutInSeconds")

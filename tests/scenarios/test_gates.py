@@ -16,6 +16,7 @@ class TestHold:
         deployed.release("v2")
         return deployed
 
+    @pytest.mark.slow
     def test_an_approval_is_announced_with_its_plan_and_deploys_when_promoted(self, held):
         [alert] = held.alerts()
         assert all(
@@ -118,6 +119,7 @@ class TestPromotion:
         world.forget_the_past()
         return world
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("events", ["normal", "drop"])
     def test_a_version_arrives_when_it_has_soaked_and_not_before(self, staged, events):
         staged.fault({"events": events})
@@ -172,6 +174,7 @@ class TestPromotion:
 
 
 class TestFreeze:
+    @pytest.mark.slow
     @pytest.mark.parametrize("path", ["/freeze", "/endpoints/churn/freeze"])
     def test_approvals_and_heals_wait_requests_are_refused_and_lifting_shows_what_deploys(self, world, path):
         world.deploy(declaration(OnDrift="heal"))
@@ -203,6 +206,7 @@ class TestFreeze:
         assert 1800 <= deployed.until(lambda: deployed.calls("UpdateEndpoint"), 30) <= 1860
         assert deployed.call("GET", "/freeze") == {"freeze": None}
 
+    @pytest.mark.slow
     def test_rollback_and_the_restoring_of_autoscaling_still_work(self, deployed):
         deployed.autoscale()
         before = deployed.all_scaling()
@@ -231,6 +235,7 @@ class TestFreeze:
         assert len(world.call("PUT", "/freeze", body, 400)["error"]["details"]) == 1
 
 
+@pytest.mark.slow
 def test_a_mute_keeps_drift_out_of_slack_and_says_at_its_end_what_is_still_open(deployed):
     deployed.call("PUT", "/endpoints/churn/mute", {"seconds": HOUR})
     deployed.set_count(3)

@@ -70,6 +70,7 @@ class TestTheLimit:
     def with_status(self, world, status):
         return [name for name in self.NAMES if newest(world, name)["status"] == status]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("edit", [{"SlackChannel": "ml"}, {"blocks": {"Tags": {"team": "ml"}}}])
     def test_an_edit_does_not_carry_an_approval_past_it(self, fleet, edit):
         freeze(fleet)
@@ -81,6 +82,7 @@ class TestTheLimit:
         fleet.advance(2 * MINUTE)
         assert len(fleet.calls("UpdateEndpoint")) == 1
 
+    @pytest.mark.slow
     def test_cancelled_rollouts_give_up_their_place_and_their_turn(self, fleet):
         fleet.register("v2")
         fleet.until(lambda: len(self.with_status(fleet, "queued")) == 2)
@@ -108,6 +110,7 @@ class TestTheLimit:
 
 
 class TestABake:
+    @pytest.mark.slow
     def test_it_ends_when_another_tool_moves_the_endpoint_back(self, world):
         world.deploy(declaration())
         before = world.config_name()
@@ -121,6 +124,7 @@ class TestABake:
         assert [one["models"]["main"] for one in world.listed("revisions")] == ["churn/1"]
         assert (world.serves(), world.kinds(), world.status()["waiting"]) == ("v1", [], "blocked")
 
+    @pytest.mark.slow
     def test_it_ends_when_another_tool_changes_the_component(self, world):
         world.deploy(hosting({"chat": component()}))
         spec = world.sm.describe_inference_component(InferenceComponentName="chat")["Specification"]
@@ -131,6 +135,7 @@ class TestABake:
         world.advance(40)
         assert "changed the component chat" in newest(world)["error"]
 
+    @pytest.mark.slow
     def test_undoing_the_weights_ends_it_and_the_version_is_then_verified(self, world):
         world.deploy(two_variants())
         world.deploy(two_variants(1, 1))
@@ -152,6 +157,7 @@ class TestASoak:
         world.deploy(staging | {"EndpointName": "staging"})
         world.declare(declaration(After=AFTER))
 
+    @pytest.mark.slow
     def test_a_component_without_copies_verifies_nothing_until_it_has_some(self, world):
         self.stage(world, hosting({"chat": component(copies=0)}, Verify=INVOKE))
         world.forget_the_past()
@@ -163,6 +169,7 @@ class TestASoak:
         world.advance(3 * ROLLOUT)
         assert (world.serves(), len(world.calls("InvokeEndpoint"))) == ("v2", 1)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("how", ["observe", "forget"])
     def test_a_bake_that_was_cut_short_has_not_passed(self, world, how):
         self.stage(world, declaration(Verify=INVOKE))
@@ -179,6 +186,7 @@ class TestASoak:
         world.advance(2 * ROLLOUT)
         assert world.serves() == "v2"
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("shape", [declaration, partial(hosting, {"chat": component()})])
     def test_it_stops_when_the_next_version_takes_over_and_not_after_that_ones_bake(self, world, shape):
         self.stage(world, shape(Verify=BAKE))
@@ -192,6 +200,7 @@ class TestASoak:
         updates = [one for one in world.calls("UpdateEndpoint") if one.params["EndpointName"] == "churn"]
         assert (world.serves(), len(updates)) == ("v3", 1)
 
+    @pytest.mark.slow
     def test_one_that_has_ended_outlasts_a_failed_read(self, world):
         self.stage(world, declaration())
         world.declare(declaration(After=AFTER, OnApproval="hold"))
@@ -208,6 +217,7 @@ class TestASoak:
 
 
 class TestWhoIsToBlame:
+    @pytest.mark.slow
     @pytest.mark.parametrize("effect", ["throttle", "error", "deny"])
     def test_our_own_trouble_in_invoking_makes_no_version_suspect(self, world, effect):
         world.register("v1")
@@ -221,6 +231,7 @@ class TestWhoIsToBlame:
         assert world.status("other")["waiting"] == "frozen"
         assert newest(world, "other")["status"] != "held"
 
+    @pytest.mark.slow
     def test_a_quota_is_tried_again_with_another_strategy(self, world):
         document = declaration(variants=[variant(count=4)])
         world.deploy(document)
@@ -231,6 +242,7 @@ class TestWhoIsToBlame:
         world.deploy(document | {"DeploymentConfig": {"RollingUpdatePolicy": rolling}})
         assert world.serves() == "v2"
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("failures", "tries", "serves"), [(2, 3, "v2"), (9, 4, "v1")])
     def test_a_lack_of_capacity_is_tried_again_with_one_alert(self, deployed, failures, tries, serves):
         deployed.fault({"update_outcome": "no_capacity", "times": failures})
@@ -260,6 +272,7 @@ class TestComponentsThatShareAModel:
         world.deploy(hosting({"chat": component(), "embed": component()}, **policy))
         world.forget_the_past()
 
+    @pytest.mark.slow
     def test_a_rejection_half_way_is_rolled_back_through_a_freeze(self, world):
         self.deploy(world, OnRejection="rollback")
         world.register("v2")
@@ -269,6 +282,7 @@ class TestComponentsThatShareAModel:
         world.advance(3 * ROLLOUT)
         assert self.both(world) == ["v1", "v1"]
 
+    @pytest.mark.slow
     def test_one_that_arrived_goes_back_if_its_sibling_fails_before_it_is_verified(self, world):
         self.deploy(world, Verify=INVOKE)
         world.fault({"component_outcome": "failed", "skip": 1})
@@ -279,6 +293,7 @@ class TestComponentsThatShareAModel:
         assert (self.both(world), newest(world)["status"]) == (["v1", "v1"], "rolled_back")
 
 
+@pytest.mark.slow
 def test_a_bake_whose_alarm_has_no_data_has_not_passed_until_one_has(world):
     world.create_alarm("errors")
     world.set_alarm("errors", "OK")
@@ -294,6 +309,7 @@ def test_a_bake_whose_alarm_has_no_data_has_not_passed_until_one_has(world):
     assert world.serves() == "v2"
 
 
+@pytest.mark.slow
 def test_verification_that_is_declared_during_an_update_is_made_after_it(deployed):
     deployed.register("v2")
     deployed.until_called("UpdateEndpoint")
@@ -303,6 +319,7 @@ def test_verification_that_is_declared_during_an_update_is_made_after_it(deploye
 
 
 class TestALackOfCapacity:
+    @pytest.mark.slow
     def test_a_rollback_keeps_trying_for_hours(self, deployed):
         deployed.release("v2")
         deployed.fault({"update_outcome": "no_capacity", "times": 4})
@@ -310,12 +327,14 @@ class TestALackOfCapacity:
         deployed.advance(150 * MINUTE)
         assert (deployed.serves(), len(deployed.alerts("lack of capacity"))) == ("v1", 1)
 
+    @pytest.mark.slow
     def test_the_next_try_can_be_cancelled(self, deployed):
         deployed.fault({"update_outcome": "no_capacity"})
         deployed.release("v2")
         deployed.post("rollouts/2/cancel", 200)
         assert deployed.stays_quiet(30 * MINUTE)
 
+    @pytest.mark.slow
     def test_the_next_try_is_held_if_the_version_has_failed_elsewhere_since_its_promotion(self, deployed):
         deployed.deploy(declaration(name="other", Verify={"Invoke": [{"Body": "1", "ExpectMatch": "v1"}]}))
         deployed.call("PUT", "/endpoints/other/freeze", {"reason": "later"})

@@ -34,6 +34,7 @@ def alarm(world):
     world.create_alarm("errors")
 
 
+@pytest.mark.slow
 def test_a_canary_that_takes_hours_shows_its_progress_and_is_followed_to_its_end(world):
     strategy = canary(3600, TerminationWaitInSeconds=3600, MaximumExecutionTimeoutInSeconds=14400)
     world.deploy(guarded(strategy))
@@ -49,6 +50,7 @@ def test_a_canary_that_takes_hours_shows_its_progress_and_is_followed_to_its_end
     assert world.alerts("Drift") == []
 
 
+@pytest.mark.slow
 def test_a_tripped_alarm_fails_the_rollout_and_blocks_the_version(world):
     world.deploy(guarded(canary()))
     world.release("v2")
@@ -109,6 +111,7 @@ def test_a_strategy_outside_aws_limits_is_a_fault(world):
     ]
 
 
+@pytest.mark.slow
 def test_a_rollback_during_a_canary_says_that_it_waits_and_how_to_make_aws_turn_round(world):
     world.deploy(guarded(canary(3600)))
     world.register("v2")

@@ -16,6 +16,7 @@ def owned(world):
     return world
 
 
+@pytest.mark.slow
 def test_a_config_led_endpoint_ends_up_serving_the_new_model_on_its_owners_config(owned):
     owned.replace_config("new", gap=90)
     replaced = owned.config()
@@ -36,6 +37,7 @@ def test_a_config_led_endpoint_ends_up_serving_the_new_model_on_its_owners_confi
     assert owned.stays_quiet()
 
 
+@pytest.mark.slow
 def test_a_sync_does_the_same_and_its_plan_says_that_it_takes_two_swaps(world):
     world.build()
     world.declare(config_led())
@@ -46,6 +48,7 @@ def test_a_sync_does_the_same_and_its_plan_says_that_it_takes_two_swaps(world):
     assert (world.serves(), world.config_name()) == ("new", "churn-config")
 
 
+@pytest.mark.slow
 def test_the_heal_keeps_a_scaled_out_fleet(owned):
     owned.autoscale()
     owned.set_count(6)
@@ -67,6 +70,7 @@ def test_a_missing_config_is_left_to_its_owner_until_a_person_asks(owned):
     assert owned.tags("endpoint-config", "churn-config") == {}
 
 
+@pytest.mark.slow
 def test_it_stands_down_when_the_owner_acts_between_the_swaps_and_then_follows_the_owner(owned):
     owned.replace_config("new")
     owned.until_called("UpdateEndpoint")
@@ -78,6 +82,7 @@ def test_it_stands_down_when_the_owner_acts_between_the_swaps_and_then_follows_t
     assert owned.configs() == {"churn-config"}
 
 
+@pytest.mark.slow
 def test_a_broken_model_in_the_owners_config_is_tried_once_and_their_next_one_is_healed(owned):
     owned.replace_config("broken")
     owned.advance(2 * HEAL)
@@ -90,6 +95,7 @@ def test_a_broken_model_in_the_owners_config_is_tried_once_and_their_next_one_is
     assert (owned.serves(), owned.kinds()) == ("fixed", [])
 
 
+@pytest.mark.slow
 def test_an_endpoint_that_is_forgotten_mid_heal_is_still_returned_to_its_owners_config(owned):
     owned.replace_config("new")
     owned.until_called("UpdateEndpoint")
@@ -167,6 +173,7 @@ def test_removing_the_declaration_leaves_the_endpoint_serving_and_watched(deploy
     assert (deployed.serves(), deployed.writes(), deployed.status()["sync"]) == ("v1", [], "in_sync")
 
 
+@pytest.mark.slow
 def test_a_serving_variant_is_removed_only_if_the_request_allows_it(world):
     world.deploy(two_variants())
     assert "variant b" in world.declare(declaration(), 409)["error"]["message"]

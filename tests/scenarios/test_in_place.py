@@ -1,5 +1,7 @@
 """The cheapest operation wins, and a rollout changes only what it is about."""
 
+import pytest
+
 from tests.world import MINUTE, ROLLOUT, config_led, declaration, model, two_variants, variant
 
 IN_PLACE = "UpdateEndpointWeightsAndCapacities"
@@ -21,6 +23,7 @@ def test_new_weights_are_one_call_with_no_new_config_and_no_fight_with_the_scale
     assert world.live("CurrentInstanceCount") == {"a": 5, "b": 1}
 
 
+@pytest.mark.slow
 def test_counts_change_one_variant_at_a_time_growing_before_the_shift_and_shrinking_after(world):
     world.deploy(two_variants())
     document = two_variants(1, 9)
@@ -38,6 +41,7 @@ def test_counts_change_one_variant_at_a_time_growing_before_the_shift_and_shrink
     assert (world.writes(), world.kinds()) == ([IN_PLACE] * 3, [])
 
 
+@pytest.mark.slow
 def test_a_new_model_keeps_the_live_counts_and_the_weights_set_by_hand(world):
     world.deploy(two_variants())
     world.set_count(8)
@@ -55,6 +59,7 @@ def test_a_new_model_keeps_the_live_counts_and_the_weights_set_by_hand(world):
     assert world.status()["findings"] == findings != []
 
 
+@pytest.mark.slow
 def test_a_scale_out_between_the_plan_and_the_update_is_not_undone(deployed):
     deployed.autoscale()
     deployed.register("v2")
@@ -119,6 +124,7 @@ def test_tags_go_on_what_is_created_and_change_without_a_new_fleet(world):
         }
 
 
+@pytest.mark.slow
 def test_a_config_led_endpoint_takes_weight_requests_until_resumed(world):
     world.build(variants=[variant("a", "churn-old", weight=3), variant("b", "churn-old")])
     world.declare(config_led(OnDrift="heal"))
@@ -131,6 +137,7 @@ def test_a_config_led_endpoint_takes_weight_requests_until_resumed(world):
     assert (world.live("CurrentWeight"), world.kinds()) == ({"a": 3, "b": 1}, [])
 
 
+@pytest.mark.slow
 def test_a_count_that_the_quota_refuses_is_tried_once_and_holds_up_no_approval(deployed):
     deployed.fault({"quota": {"ml.m5.large": 4}})
     deployed.deploy(declaration(variants=[variant(count=50)]))

@@ -26,6 +26,7 @@ def described(world):
     return [call.operation for call in world.calls() if call.operation in kinds]
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_described_and_a_replaced_model_is_among_it(aws):
     world, document = adopted(aws, 14, groups=10)
     world.plan(document)

@@ -111,6 +111,7 @@ def test_a_schedule_that_cannot_be_read_back_holds_up_nothing_and_exists_once(wo
     )
 
 
+@pytest.mark.slow
 def test_an_account_without_model_monitor_loses_nothing_else(world):
     world.fault({"model_monitor": False})
     world.deploy(monitored(OnDrift="heal"))

@@ -57,6 +57,7 @@ def scaled(serving):
     return serving
 
 
+@slow
 def test_a_good_model_gets_its_instances_before_each_share_and_keeps_both(serving):
     assert "variant b has 6 instance(s)" in ramp(serving, expect=200, dry_run=True)["notes"][0]
     done = ended(serving, ramp(serving))
@@ -73,6 +74,7 @@ def test_a_good_model_gets_its_instances_before_each_share_and_keeps_both(servin
     assert (weights(serving), serving.live("CurrentInstanceCount")) == (START, {"a": 6, "b": 6})
 
 
+@slow
 def test_a_failing_model_turns_back_within_five_minutes_and_the_minimums_come_back(scaled):
     scaled.fault({"behaviour": {"match": "v1", "error_rate": 0.5}})
     started = half_way(scaled, seconds=600)
@@ -275,6 +277,7 @@ KINDS = {
 }
 
 
+@slow
 @pytest.mark.parametrize("kind", ["instances", *(pytest.param(k, marks=slow) for k in list(KINDS)[1:])])
 def test_a_bake_takes_back_a_version_that_fails_more_often(world, kind):
     world.fault(TRAFFIC | {"behaviour": {"match": "v2", "error_rate": 0.05}})

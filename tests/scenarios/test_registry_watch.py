@@ -25,6 +25,7 @@ def pair(world):
     return world
 
 
+@pytest.mark.slow
 def test_one_listing_shows_a_lost_approval_of_an_old_version_and_a_lost_rejection(pair):
     assert groups_listed_in_a_sweep(pair) == [None]
     pair.set_approval(2, "Approved", "Churn")

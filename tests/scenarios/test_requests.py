@@ -17,6 +17,7 @@ from tests.world import (
 
 
 class TestRollouts:
+    @pytest.mark.slow
     def test_a_version_is_pinned_an_approval_behind_it_is_announced_and_resume_lets_it_in(self, deployed):
         deployed.release("v2")
         rollout = deployed.post("rollouts", models={"main": 1}, reason="comparing")
@@ -43,6 +44,7 @@ class TestRollouts:
         deployed.advance(ROLLOUT)
         assert (deployed.serves(), deployed.kinds()) == ("f1", [])
 
+    @pytest.mark.slow
     def test_an_image_and_an_artifact_are_rolled_out_one_after_the_other(self, world):
         world.deploy(declaration(model("v1")))
         for choice in ({"Image": IMAGE + "0"}, {"ModelDataUrl": artifact("v2")}):
@@ -50,6 +52,7 @@ class TestRollouts:
             world.advance(ROLLOUT)
         assert (world.serves(), world.status()["serving"][0]["image"]) == ("v2", IMAGE + "0")
 
+    @pytest.mark.slow
     def test_a_pin_ends_when_the_declaration_changes_that_model_or_the_weights(self, world):
         world.deploy(two_variants())
         world.post("rollouts", models={"other": {"ModelDataUrl": artifact("pinned")}}, weights={"a": 1})
@@ -93,6 +96,7 @@ class TestRollouts:
         deployed.advance(ROLLOUT)
         assert deployed.serves() == "v2"
 
+    @pytest.mark.slow
     def test_requests_during_a_rollout_queue_and_merge_the_newer_winning(self, world):
         world.deploy(two_variants())
         world.register("v2")
@@ -190,6 +194,7 @@ class TestRollback:
         deployed.forget_the_past()
         return deployed
 
+    @pytest.mark.slow
     def test_nothing_automatic_undoes_it_and_resume_leaves_the_bad_version_blocked(self, at_v3):
         at_v3.post("rollback", reason="bad scores")
         at_v3.advance(ROLLOUT)
@@ -204,6 +209,7 @@ class TestRollback:
         at_v3.release("v4")
         assert at_v3.serves() == "v4"
 
+    @pytest.mark.slow
     def test_asking_twice_never_returns_to_the_bad_version(self, at_v3):
         first = at_v3.post("rollback")
         at_v3.advance(MINUTE)
@@ -235,6 +241,7 @@ class TestRollback:
         at_v3.advance(ROLLOUT)
         assert (at_v3.serves(), at_v3.status()["revision"]) == ("v1", oldest)
 
+    @pytest.mark.slow
     def test_it_waits_for_an_update_in_progress_and_returns_to_what_served_before(self, at_v3):
         at_v3.register("v4")
         at_v3.until_called("UpdateEndpoint")
@@ -244,6 +251,7 @@ class TestRollback:
         assert (at_v3.serves(), at_v3.writes().count("UpdateEndpoint")) == ("v3", 2)
         assert [call.error for call in at_v3.calls("UpdateEndpoint")] == [None, None]
 
+    @pytest.mark.slow
     def test_it_overtakes_a_rollout_whose_update_has_not_been_sent(self, at_v3):
         at_v3.register("v4")
         at_v3.until_called("CreateModel")
@@ -262,6 +270,7 @@ class TestRollback:
         world.advance(ROLLOUT)
         assert (world.serves(), world.live("CurrentWeight"), world.kinds()) == ("v1", {"a": 1, "b": 4}, [])
 
+    @pytest.mark.slow
     def test_a_change_of_config_is_rolled_back_and_stays_so(self, deployed):
         changed = declaration(variants=[variant(kind="ml.c5.large")])
         deployed.deploy(changed)
@@ -276,6 +285,7 @@ class TestRollback:
             [],
         )
 
+    @pytest.mark.slow
     def test_going_back_to_another_instance_type_does_not_shrink_the_fleet(self, deployed):
         deployed.deploy(declaration(variants=[variant(kind="ml.c5.large", count=8)]))
         deployed.post("rollback")
@@ -300,6 +310,7 @@ class TestRollback:
         at_v3.deploy(declaration(tracked() | {"PrimaryContainer": {"Environment": {"WORKERS": "2"}}}))
         assert (at_v3.serves(), at_v3.status()["waiting"]) == ("v2", "blocked")
 
+    @pytest.mark.slow
     def test_the_first_rollout_can_be_rolled_back_to_what_served_before_sagekeeper(self, world):
         world.build()
         world.deploy()
@@ -307,6 +318,7 @@ class TestRollback:
         world.advance(ROLLOUT)
         assert (world.serves(), world.kinds()) == ("old", [])
 
+    @pytest.mark.slow
     def test_it_undoes_a_change_by_hand(self, at_v3):
         at_v3.move_by_hand("stray")
         at_v3.advance(ROLLOUT)

@@ -30,6 +30,7 @@ def shift(world, **weights):
 
 
 class TestByPolicy:
+    @pytest.mark.slow
     @pytest.mark.parametrize("hosted", [False, True])
     def test_it_passes_over_a_version_that_nobody_promoted(self, world, hosted):
         policy = {"OnApproval": "hold", "OnRejection": "rollback", "Verify": VERIFY}
@@ -70,6 +71,7 @@ class TestByPolicy:
         world.advance(ROLLOUT)
         assert world.serves() == "old"
 
+    @pytest.mark.slow
     def test_it_takes_the_weights_back_too_and_they_stay(self, world):
         world.deploy(two_variants(1, 9, OnRejection="rollback"))
         world.release("v2")
@@ -88,6 +90,7 @@ class TestWeights:
         world.deploy(two_variants(90, 10))
         return world
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("by_hand", [False, True])
     def test_they_go_back_first_where_a_restored_model_would_get_more_than_it_had(self, split, by_hand):
         replace_b(split)
@@ -103,6 +106,7 @@ class TestWeights:
         assert (split.serves("b"), split.live("CurrentWeight")) == ("other", {"a": 90, "b": 10})
         assert split.kinds() == []
 
+    @pytest.mark.slow
     def test_the_model_goes_back_even_if_aws_refuses_the_weights(self, split):
         replace_b(split)
         shift(split, a=0, b=100)
@@ -112,6 +116,7 @@ class TestWeights:
         split.advance(ROLLOUT)
         assert (split.serves("b"), split.live("CurrentWeight")) == ("other", {"a": 90, "b": 10})
 
+    @pytest.mark.slow
     def test_if_nothing_else_has_changed_they_go_back_in_place_and_never_forward_again(self, split):
         shift(split, a=50, b=50)
         shift(split, a=0, b=100)
@@ -123,6 +128,7 @@ class TestWeights:
         assert set(split.writes()) == {"UpdateEndpointWeightsAndCapacities"}
         assert split.post("rollback", 409)["error"]["code"] == "no_target"
 
+    @pytest.mark.slow
     def test_weights_only_leaves_the_models(self, split):
         replace_b(split)
         assert split.post("rollback", 409, weights_only=True)["error"]["code"] == "no_target"
@@ -141,6 +147,7 @@ class TestWeights:
         assert (world.live("CurrentWeight"), world.kinds()) == ({"a": 9, "b": 1}, [])
 
 
+@pytest.mark.slow
 def test_a_confirmed_plan_is_refused_once_its_target_has_changed(deployed):
     deployed.release("v2")
     targets = {
@@ -155,6 +162,7 @@ def test_a_confirmed_plan_is_refused_once_its_target_has_changed(deployed):
     assert deployed.status()["pins"] == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "operation",
     [
@@ -185,6 +193,7 @@ def test_no_read_that_it_does_not_need_can_stop_it(world, operation):
     assert world.status()["sync"] == "in_sync"
 
 
+@pytest.mark.slow
 def test_it_passes_over_a_revision_that_cannot_be_rebuilt(world):
     world.create_model("theirs")
     world.deploy(declaration(model("first")))
@@ -197,6 +206,7 @@ def test_it_passes_over_a_revision_that_cannot_be_rebuilt(world):
 
 
 class TestWhatItMustNotUndo:
+    @pytest.mark.slow
     def test_the_weights_stay_back_when_the_swap_fails_and_asking_again_finishes_it(self, world):
         world.deploy(two_variants(90, 10, OnDrift="heal"))
         replace_b(world)
@@ -216,6 +226,7 @@ class TestWhatItMustNotUndo:
         shift(world, a=0, b=100)
         assert "no longer approved" in world.post("rollback", 409, **body)["error"]["message"]
 
+    @pytest.mark.slow
     def test_a_model_that_never_had_traffic_gets_none_from_a_rejection(self, world):
         world.deploy(two_variants(10, 90, OnRejection="rollback"))
         world.release("v2")
@@ -225,6 +236,7 @@ class TestWhatItMustNotUndo:
         world.until(lambda: world.live("CurrentWeight")["b"], 20)
         assert (world.serves("a"), world.serves("b")) == ("v1", "other")
 
+    @pytest.mark.slow
     def test_a_variant_that_was_added_since_does_not_lift_the_limit_on_traffic(self, world):
         world.deploy(two_variants(10, 90, OnRejection="rollback"))
         world.release("v2")
@@ -235,6 +247,7 @@ class TestWhatItMustNotUndo:
         world.advance(ROLLOUT + 2 * MINUTE)
         assert (world.serves(), world.live("CurrentWeight")) == ("v1", {"a": 10, "b": 90, "c": 0})
 
+    @pytest.mark.slow
     def test_a_renamed_variant_comes_back_as_large_as_it_was(self, deployed):
         deployed.autoscale(8, 10)
         deployed.advance(ROLLOUT)
@@ -243,6 +256,7 @@ class TestWhatItMustNotUndo:
         deployed.advance(ROLLOUT)
         assert deployed.live("CurrentInstanceCount") == {"a": 8}
 
+    @pytest.mark.slow
     def test_a_named_revision_brings_its_weights_over_those_set_by_hand(self, world):
         world.deploy(two_variants(1, 1))
         world.set_weights(a=1, b=0)

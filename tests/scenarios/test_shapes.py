@@ -68,6 +68,7 @@ def test_it_is_created_rolled_forward_and_never_drifts_by_itself(world, shape):
     assert (world.serves(**target), world.status()["sync"], world.alerts("Drift")) == ("v2", "in_sync", [])
 
 
+@pytest.mark.slow
 def test_serverless_concurrency_changes_in_place_and_its_presence_by_a_new_config(world):
     world.deploy(declaration(variants=[serverless(ProvisionedConcurrency=2)]))
     world.forget_the_past()

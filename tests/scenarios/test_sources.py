@@ -298,6 +298,7 @@ def test_a_heal_of_other_drift_does_not_load_what_nobody_approved(world):
     assert world.alerts("Healing waits")
 
 
+@slow
 @pytest.mark.parametrize(
     "spoil", [remove, pytest.param(lambda w, label: upload(w, label, "new"), marks=slow)]
 )
@@ -421,6 +422,7 @@ def test_a_failed_verification_says_why_it_cannot_go_back(world):
     assert world.alerts("its artifact s3://models/v1.tar.gz is gone")
 
 
+@slow
 def test_a_rejection_passes_over_a_version_whose_artifact_has_changed(world):
     for label in ("v1", "v2", "v3"):
         upload(world, label)

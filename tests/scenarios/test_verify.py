@@ -31,6 +31,7 @@ def good(world):
     return [revision["models"]["main"] for revision in world.listed("revisions")]
 
 
+@pytest.mark.slow
 def test_a_version_is_invoked_and_baked_before_it_is_good_even_across_a_crash(verified):
     verified.register("v2")
     until_baking(verified)
@@ -48,6 +49,7 @@ def test_a_version_is_invoked_and_baked_before_it_is_good_even_across_a_crash(ve
     ).total_seconds() >= 240
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["wrong answer", "alarm"])
 def test_a_failure_rolls_back_blocks_and_says_why(verified, trouble):
     verified.register("nonsense" if trouble == "wrong answer" else "v2")
@@ -74,6 +76,7 @@ def test_a_failure_rolls_back_blocks_and_says_why(verified, trouble):
     assert (verified.serves(), outcome(verified)) == ("v3", "succeeded")
 
 
+@pytest.mark.slow
 def test_a_rollback_that_itself_fails_is_loud_shows_as_drift_and_can_be_asked_for_again(verified):
     verified.fault({"update_outcome": "silent_rollback", "skip": 1})
     verified.register("nonsense")
@@ -90,6 +93,7 @@ def test_a_rollback_that_itself_fails_is_loud_shows_as_drift_and_can_be_asked_fo
     assert (verified.serves(), verified.kinds()) == ("v1", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["does not exist", "is already firing"])
 def test_an_alarm_that_is_missing_or_firing_stops_the_rollout_before_it_starts(verified, trouble):
     verified.set_alarm("errors") if "firing" in trouble else verified.cloudwatch.delete_alarms(
@@ -104,6 +108,7 @@ def test_an_alarm_that_is_missing_or_firing_stops_the_rollout_before_it_starts(v
     assert verified.serves() == "v2"
 
 
+@pytest.mark.slow
 def test_a_persons_rollback_ends_the_bake(verified):
     verified.register("v2")
     until_baking(verified)
@@ -118,6 +123,7 @@ def test_a_persons_rollback_ends_the_bake(verified):
     )
 
 
+@pytest.mark.slow
 def test_a_rejection_ends_the_bake_where_the_policy_is_to_roll_back(verified):
     verified.declare(declaration(Verify=VERIFY | {"BakeSeconds": 3600}, OnRejection="rollback"))
     verified.register("v2")
@@ -153,6 +159,7 @@ def test_only_the_changed_variant_is_invoked_unless_the_entry_names_one(world):
     assert [call.params["TargetVariant"] for call in world.calls("InvokeEndpoint")] == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_component_is_verified_and_rolled_back_alone_and_one_at_zero_is_not_invoked(world):
     components = {"chat": component(), "idle": component(copies=0), "embed": component("fixed")}
     verify = {"Invoke": [{"Body": "1", "ExpectMatch": "v1|fixed"}]}

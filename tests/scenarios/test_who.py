@@ -78,6 +78,7 @@ def names(world):
     return {f["path"]: f["by"] and f["by"]["actor"].removeprefix(USER) for f in world.status()["findings"]}
 
 
+@slow
 @EVENTS
 def test_a_change_to_a_component_names_its_author(world, events, wait):
     world.deploy(hosting({"chat": component(), "spare": component()}))
