@@ -11,7 +11,6 @@ from typing import Any
 from chalice.app import Chalice, CloudWatchEvent, Cron, Rate, SQSEvent
 
 from chalicelib import wiring
-from chalicelib.api.routes import ROUTES
 from chalicelib.service import events, worker
 from chalicelib.service.messages import Job
 
@@ -32,8 +31,12 @@ if os.environ.get("AWS_CHALICE_CLI_MODE"):
 # Chalice's own log handler would print each Powertools line a second time.
 app = Chalice(app_name="sagekeeper", configure_logs=False)
 
-for route in ROUTES:
-    route.add_to(app)
+# Lambda names the handler that it is loading. A worker starts sooner without the API's code.
+if os.environ.get("_HANDLER") not in ("app.urgent_worker", "app.background_worker"):
+    from chalicelib.api.routes import ROUTES
+
+    for route in ROUTES:
+        route.add_to(app)
 
 
 @app.on_cw_event({"source": ["aws.sagemaker"], "detail-type": list(events.STATE_CHANGES)})

@@ -17,7 +17,7 @@ from sagekeeper.packaging.tools import chalice_package
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.hosting.stack import Stack
 
-RUNS, TARGET = 11, 0.8
+RUNS, TARGET = 41, 0.8
 CLIENTS = ("dynamodb", "sqs", "sagemaker", "application-autoscaling", "cloudwatch", "ssm")
 
 # The service makes four of its clients on first use, so they are asked for here.
@@ -54,6 +54,7 @@ def unzipped(package: Path) -> Path:
 
 def milliseconds(task: Path, code: str) -> float:
     environ = Stack(project_root(), {}).environment() | {
+        "_HANDLER": "app.urgent_worker",
         "AWS_ACCESS_KEY_ID": "unused",
         "AWS_SECRET_ACCESS_KEY": "unused",
         "AWS_CONFIG_FILE": os.devnull,

@@ -1,12 +1,9 @@
 """Takes messages off either queue."""
 
-import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType, process_partial_response
-from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 from pydantic import ValidationError
 
 from chalicelib.aws.queues import Lane
@@ -35,41 +32,50 @@ _MOST_UNFINISHED = 3
 _UNFINISHED = "The looks at it keep failing or timing out. The workers' log says why."
 
 
-def work(service: Service, event: Json, context: Any) -> Any:
+def work(service: Service, event: Json, context: Any) -> Json:
+    """Powertools' batch processor would do this, but importing it takes a cold start past its target."""
+
     def has_time() -> bool:
         return bool(context.get_remaining_time_in_millis() > _RESERVE_MILLIS)
 
-    left_on_the_queue: list[str] = []
-
-    def handle(record: SQSRecord) -> None:
-        failed_before = int(record.raw_event.get("attributes", {}).get("ApproximateReceiveCount", 1)) > 1
+    left, errors = [], []
+    for record in event["Records"]:
         try:
-            message = read_message(record.body)
-        except ValidationError:
-            if not failed_before:
-                log.warning(
-                    "A message cannot be read, and will be a dead letter", message_id=record.message_id
-                )
-            left_on_the_queue.append(record.message_id)
-            return
-        urgent = service.settings.urgent_queue.endswith("/" + record.event_source_arn.rpartition(":")[2])
-        service.aws.sagemaker.in_background = not urgent
-        with log.append_context_keys(
-            endpoint=getattr(message, "endpoint", None),
-            correlation_id=message.correlation or record.message_id,
-            rollout=None,
-        ):
-            lane = Lane.URGENT if urgent else Lane.BACKGROUND
-            delay = _handle(service, message, lane, has_time)
-            if delay is not None and failed_before:
-                # A copy would start SQS's count afresh, and so never reach the dead-letter queue.
-                left_on_the_queue.append(record.message_id)
-            elif delay is not None:
-                service.send(message, lane=lane, delay=delay)
+            if not _take(service, record, has_time):
+                left.append(record["messageId"])
+        except Exception as error:  # noqa: BLE001 (one message must not fail the others)
+            log.exception("A message could not be handled", message_id=record["messageId"])
+            left.append(record["messageId"])
+            errors.append(error)
+    if errors and len(errors) == len(event["Records"]):
+        raise errors[0]
+    return {"batchItemFailures": [{"itemIdentifier": one} for one in left]}
 
-    processor = BatchProcessor(EventType.SQS, logger=logging.getLogger(log.name))
-    failures = process_partial_response(event, handle, processor, context)["batchItemFailures"]
-    return {"batchItemFailures": [*failures, *({"itemIdentifier": one} for one in left_on_the_queue)]}
+
+def _take(service: Service, record: Json, has_time: Callable[[], bool]) -> bool:
+    """Whether the message may leave the queue."""
+    failed_before = int(record.get("attributes", {}).get("ApproximateReceiveCount", 1)) > 1
+    try:
+        message = read_message(record["body"])
+    except ValidationError:
+        if not failed_before:
+            log.warning("A message cannot be read, and will be a dead letter", message_id=record["messageId"])
+        return False
+    urgent = service.settings.urgent_queue.endswith("/" + record["eventSourceARN"].rpartition(":")[2])
+    service.aws.sagemaker.in_background = not urgent
+    with log.append_context_keys(
+        endpoint=getattr(message, "endpoint", None),
+        correlation_id=message.correlation or record["messageId"],
+        rollout=None,
+    ):
+        lane = Lane.URGENT if urgent else Lane.BACKGROUND
+        delay = _handle(service, message, lane, has_time)
+        if delay is not None and failed_before:
+            # A copy would start SQS's count afresh, and so never reach the dead-letter queue.
+            return False
+        if delay is not None:
+            service.send(message, lane=lane, delay=delay)
+    return True
 
 
 def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[], bool]) -> int | None:

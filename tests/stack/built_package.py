@@ -52,10 +52,15 @@ def in_lambda(aws, task):
         }
         environ = {**ours, **aws.environ, "AWS_ENDPOINT_URL": url}
 
-        def run(code, *arguments, event=None):
+        def run(code, *arguments, event=None, handler=""):
             command = [sys.executable, "-I", "-S", "-B", "-c", BOOTSTRAP + code, *arguments]
             done = subprocess.run(
-                command, cwd=task, env=environ, input=json.dumps(event), capture_output=True, text=True
+                command,
+                cwd=task,
+                env=environ | {"_HANDLER": handler},
+                input=json.dumps(event),
+                capture_output=True,
+                text=True,
             )
             assert done.returncode == 0, done.stderr
             return json.loads(done.stdout.splitlines()[-1])
@@ -179,4 +184,4 @@ def test_each_handler_does_its_work_from_the_zip_alone(aws, in_lambda, handler):
     world.build()
     world.create_model("spare-model")
     aws.calls.clear()
-    SAMPLES[handler](aws, lambda event: in_lambda(INVOKE, handler, event=event))
+    SAMPLES[handler](aws, lambda event: in_lambda(INVOKE, handler, event=event, handler=handler))
