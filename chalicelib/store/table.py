@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 Item = dict[str, Any]
 
-FORMAT = 1
-"""Of everything in the table. Raise it with any change that an older release would misread."""
+FORMAT = 2
+"""The newest that this release writes. Raise it with any change that an older release would misread."""
 
-_PACKED_FORMAT = 2
-"""Of an item that holds a compressed text, which only a very large endpoint or job leads to."""
+PLAIN_FORMAT = 1
+"""Of every item without a compressed text, which only a very large endpoint or job leads to."""
 
 _LONGEST_PLAIN = 90_000
 """Characters. An item holds 400 KB, and a character takes up to four bytes."""
@@ -36,7 +36,7 @@ class ConditionFailed(Exception):
 class NewerFormat(Exception):
     def __init__(self, found: int) -> None:
         super().__init__(
-            f"The table holds data in format {found}, and this sagekeeper reads formats up to {_PACKED_FORMAT}. "
+            f"The table holds data in format {found}, and this sagekeeper reads formats up to {FORMAT}. "
             "Install the newer release again."
         )
 
@@ -58,7 +58,7 @@ class Table:
         """A long text is stored compressed, and read back as it was."""
         long = {k: v for k, v in item.items() if isinstance(v, str) and len(v) > _LONGEST_PLAIN}
         item = item | {name: _packed(text) for name, text in long.items()}
-        whole = _wire({"pk": pk, "sk": sk, "data_format": _PACKED_FORMAT if long else FORMAT, **item})
+        whole = _wire({"pk": pk, "sk": sk, "data_format": FORMAT if long else PLAIN_FORMAT, **item})
         try:
             self._client.put_item(TableName=self._name, Item=whole, **_expression(condition, values))
         except self._client.exceptions.ConditionalCheckFailedException:
@@ -170,7 +170,7 @@ def _wire(item: Item) -> Item:
 
 def _plain(item: Item) -> Item:
     plain = {name: _deserialize(value) for name, value in item.items()}
-    if plain.get("data_format", FORMAT) > _PACKED_FORMAT:
+    if plain.get("data_format", FORMAT) > FORMAT:
         raise NewerFormat(int(plain["data_format"]))
     return {
         k: zlib.decompress(vars(v)["value"]).decode() if isinstance(v, Binary) else v

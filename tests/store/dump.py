@@ -5,6 +5,7 @@
 Run it once for each new format. A format that has been released is never dumped again.
 """
 
+import base64
 import json
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from tests.world import (
     declaration,
     hosting,
     step_policy,
+    tracked,
     two_variants,
     variant,
 )
@@ -44,7 +46,8 @@ def live_a_little(world):
     """Leaves something of every kind in the table, with several rollouts half way."""
     world.create_alarm("errors")
     world.deploy(two_variants(Verify={"Invoke": [{"Body": "1"}], "Alarms": ["errors"]}))
-    world.deploy(declaration(name="held", OnApproval="hold", After={"EndpointName": "churn"}))
+    large = tracked() | {"PrimaryContainer": {"Environment": {f"K{n}": "é" * 1000 for n in range(20)}}}
+    world.deploy(declaration(large, name="held", OnApproval="hold", After={"EndpointName": "churn"}))
     world.release("v2-broken", "v3")
     world.post("rollback", reason="理由", headers={"Idempotency-Key": "once"})
     world.post("rollouts", weights={"b": 2})
@@ -75,6 +78,10 @@ def live_a_little(world):
     world.call("PUT", "/freeze", {"reason": "everyone's"})
 
 
+def _in_base64(data):
+    return base64.b64encode(data).decode()
+
+
 def main():
     with Sandbox({"CleanupGraceHours": "1"}) as box:
         world = World(box)
@@ -84,7 +91,7 @@ def main():
         )
         lines = [{"replies": replies(world)}, *(item for page in pages for item in page["Items"])]
     with (FOLDER / f"{FORMAT}.jsonl").open("x") as file:
-        file.writelines(json.dumps(line) + "\n" for line in lines)
+        file.writelines(json.dumps(line, default=_in_base64) + "\n" for line in lines)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What any release stored opens, whole, in this one."""
 
+import base64
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from chalicelib.store import codec
 from chalicelib.store.table import FORMAT
 from tests.store.dump import FOLDER, NAMES, replies
 from tests.store.upgrading import (
+    body_of,
     lost,
     missing_documents,
     put_items,
@@ -18,8 +20,14 @@ from tests.store.upgrading import (
 )
 
 
+def with_bytes(value):
+    return {"B": base64.b64decode(value["B"])} if value.keys() == {"B"} else value
+
+
 def open_table(world, number):
-    first, *items = map(json.loads, (FOLDER / f"{number}.jsonl").read_text().splitlines())
+    lines = (FOLDER / f"{number}.jsonl").read_text().splitlines()
+    first, *items = (json.loads(line, object_hook=with_bytes) for line in lines)
+    assert max(int(item.get("data_format", {"N": 1})["N"]) for item in items) == number
     put_items(world, items)
     world.box.start_service()
     return first["replies"], items
@@ -39,7 +47,7 @@ def test_a_table_of_each_format_opens_whole(world, number):
     for name in NAMES:
         head = stored["heads", name]
         documents = {
-            field: json.loads(stored[f"endpoint#{name}", f"document#{address['S']}#0"]["body"]["S"])
+            field: json.loads(body_of(stored[f"endpoint#{name}", f"document#{address['S']}#0"]))
             for field, address in head["documents"]["M"].items()
         }
         assert lost(json.loads(head["head"]["S"]) | documents, loaded(name)) == []

@@ -4,6 +4,7 @@ import json
 import lzma
 import math
 import re
+import zlib
 from datetime import datetime
 from pathlib import Path
 
@@ -74,6 +75,11 @@ def documents(items):
     }
 
 
+def body_of(item):
+    body = item["body"]
+    return body["S"] if "S" in body else zlib.decompress(body["B"]).decode()
+
+
 def missing_documents(items):
     """The addresses that a head names, itself or through its documents, and that lead nowhere."""
     stored = documents(items)
@@ -84,7 +90,7 @@ def missing_documents(items):
 
     def follow(pk, address):
         if (pk, address) in stored:
-            yield from missing(pk, stored[pk, address]["body"]["S"])
+            yield from missing(pk, body_of(stored[pk, address]))
         else:
             yield address
 
