@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from sagekeeper.packaging.build import ZIP, build
 from sagekeeper.packaging.tools import chalice_package
 from sagekeeper.project import project_root
+from sagekeeper.sandbox.hosting.source import Source
 from sagekeeper.sandbox.hosting.stack import Stack
 
 RUNS, TARGET = 41, 0.8
@@ -53,7 +54,7 @@ def unzipped(package: Path) -> Path:
 
 
 def milliseconds(task: Path, code: str) -> float:
-    environ = Stack(project_root(), {}).environment() | {
+    environ = Stack(Source(project_root()).template, {}).environment() | {
         "_HANDLER": "app.urgent_worker",
         "AWS_ACCESS_KEY_ID": "unused",
         "AWS_SECRET_ACCESS_KEY": "unused",

@@ -1,3 +1,5 @@
 """The release. pyproject.toml reads it from here."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
+VERSION_HEADER = "Sagekeeper-Version"
+"""Every reply of the API has it."""

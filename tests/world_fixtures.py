@@ -4,7 +4,7 @@ import pytest
 
 from tests.stack.audit import Audit, unused_writes
 from tests.stack.iam import roles
-from tests.world import World
+from tests.world import ROLE, World
 
 _USED = "iam_actions"
 _used_so_far = set()
@@ -44,7 +44,8 @@ def pytest_sessionfinish(session, exitstatus):
     config = session.config
     if exitstatus != pytest.ExitCode.OK or hasattr(config, "workerinput") or not _runs_everything(config):
         return
-    everything = {"ExecutionRoleArns": "any", "KmsKeyArns": "any", "CleanupPrefixes": "any"}
+    key = "arn:aws:kms:us-east-1:123456789012:key/any"
+    everything = {"ExecutionRoleArns": ROLE, "KmsKeyArns": key, "CleanupPrefixes": "any"}
     if unused := unused_writes(roles(AllowRollouts="true", AllowCleanup="true", **everything), _used_so_far):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
         reporter = config.pluginmanager.get_plugin("terminalreporter")

@@ -14,6 +14,7 @@ from chalicelib.api.errors import error_response
 from chalicelib.core.documents.shape import Shape
 from chalicelib.core.values import Json, Value
 from chalicelib.platform import log
+from chalicelib.version import VERSION, VERSION_HEADER
 
 View = Callable[..., Value | Json | Response]
 
@@ -34,13 +35,16 @@ class Route:
     body: Body
 
     def add_to(self, app: Chalice) -> None:
-        def handle(**parts: str) -> Json | Response:
+        def handle(**parts: str) -> Response:
             request = app.current_request
             assert request is not None
             with log.append_context_keys(
                 correlation_id=request.context.get("requestId"), endpoint=parts.get("name")
             ):
-                return self._answer(request, parts)
+                answer = self._answer(request, parts)
+            response = answer if isinstance(answer, Response) else Response(answer)
+            response.headers[VERSION_HEADER] = VERSION
+            return response
 
         # With no content types listed, Chalice accepts any, such as the one that curl sends by default.
         options = {"methods": [self.method], "authorizer": IAMAuthorizer(), "content_types": []}

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -83,6 +84,7 @@ class Client:
         self._own_turns = OwnTurns()
         self._shared_turns = shared_turns or self._own_turns
         self._deadline: datetime | None = None
+        self._date: str | None = None
         self.in_background = False
 
     @contextmanager
@@ -116,7 +118,12 @@ class Client:
                 self._on_throttle()
             # The cause is dropped because its text may quote environment values.
             raise meant from None
+        self._date = reply["ResponseMetadata"]["HTTPHeaders"].get("date")
         return reply
+
+    def last_answered(self) -> datetime:
+        """By AWS's clock, which this machine's need not agree with."""
+        return parsedate_to_datetime(self._date) if self._date else self._clock.now()
 
     def erase(self, operation: str, **params: Any) -> None:
         """A deletion, for which it is as good if the thing is already gone."""

@@ -6,7 +6,7 @@ from chalicelib.aws import sagemaker
 from chalicelib.aws.client import Client
 from chalicelib.aws.copies import Copies
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS
+from chalicelib.aws.sagemaker import INFERENCE_COMPONENTS, NO_STATUS
 from chalicelib.core.documents.normal_form import specifications
 from chalicelib.core.resources.component import MOST_COMPONENTS, Component, normal_component
 from chalicelib.core.resources.fingerprint import ABSENT, time_fingerprint
@@ -29,7 +29,9 @@ def marks(client: Client, endpoint: str) -> dict[str, str]:
         raise AwsError(Meaning.REFUSED, "ListInferenceComponents", why)
     return {
         one["InferenceComponentName"]: time_fingerprint(
-            one["CreationTime"], one["LastModifiedTime"], status=one["InferenceComponentStatus"]
+            one["CreationTime"],
+            one["LastModifiedTime"],
+            status=one.get("InferenceComponentStatus", NO_STATUS),
         )
         for one in listed
     }
@@ -60,7 +62,7 @@ def component(client: Client, name: str) -> Component | None:
         name=reply["InferenceComponentName"],
         arn=reply["InferenceComponentArn"],
         endpoint=reply["EndpointName"],
-        status=reply["InferenceComponentStatus"],
+        status=reply.get("InferenceComponentStatus", NO_STATUS),
         failure=reply.get("FailureReason"),
         created=reply["CreationTime"],
         modified=reply["LastModifiedTime"],

@@ -48,7 +48,7 @@ def _versions(summaries: Iterable[Json]) -> list[Version]:
             stage_status=summary.get("ModelLifeCycle", {}).get("StageStatus"),
         )
         for summary in summaries
-        if summary["ModelPackageStatus"] == "Completed"
+        if summary["ModelPackageStatus"] == "Completed" and "ModelPackageVersion" in summary
     ]
 
 

@@ -21,6 +21,8 @@ INFERENCE_COMPONENTS = ResourceType(
 )
 
 PAGE_SIZE = 100
+NO_STATUS = "Unknown"
+"""AWS need not give a component's status. Such a one is taken to be busy, so nothing is concluded of it."""
 
 
 def page(client: Client, of: ResourceType, token: str | None) -> tuple[list[Json], str | None]:
@@ -38,7 +40,9 @@ def member_page(
         (
             item.get("EndpointName", ""),
             member_fingerprint(
-                of.of_summary(item, "Name"), of.of_summary(item, "Status"), item["LastModifiedTime"]
+                of.of_summary(item, "Name"),
+                item.get(f"{of.listed_as or of.noun}Status", NO_STATUS),
+                item["LastModifiedTime"],
             ),
         )
         for item in items

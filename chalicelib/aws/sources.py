@@ -1,8 +1,9 @@
 """Asks S3 and ECR what is at an address. It lists, and never reads a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import islice
 from os.path import commonprefix
 
 from chalicelib.aws.client import Client
@@ -11,7 +12,7 @@ from chalicelib.aws.errors import AwsError
 from chalicelib.core.resources.sources import Sort, Source, Stored
 from chalicelib.core.values import Json, digest
 
-_MOST_PAGES = 10
+_MOST_OBJECTS = 10_000
 _INDEXES = [
     "application/vnd.docker.distribution.manifest.list.v2+json",
     "application/vnd.oci.image.index.v1+json",
@@ -34,6 +35,8 @@ def read_sources(aws: Aws, sources: Iterable[Source]) -> dict[str, Stored]:
             else:
                 found[source.key] = Stored(unwatched=str(error), passing=error.passing)
                 down |= {client: found[source.key]} if error.passing else {}
+        except Exception as error:  # noqa: BLE001 - no reply, however odd, may end a look or a rollback
+            found[source.key] = Stored(unwatched=f"It could not be read: {error!r}")
     return found
 
 
@@ -50,7 +53,7 @@ def read_neighbours(aws: Aws, sources: Iterable[Source]) -> dict[str, Stored]:
     found: dict[str, Stored] = {}
     for bucket, by_key in wanted.items():
         keys = sorted(by_key)
-        with suppress(AwsError):
+        with suppress(Exception):
             while len(keys) > 1:
                 prefix = commonprefix(keys)  # noqa: RUF071 (S3's prefixes are not paths)
                 page = aws.s3.read("ListObjectsV2", Bucket=bucket, Prefix=prefix, StartAfter=keys[0][:-1])
@@ -77,23 +80,28 @@ def _artifact(aws: Aws, source: Source) -> Stored:
         return Stored(unwatched=f"The stack's parameter ArtifactBuckets leaves out the bucket {bucket}")
     if source.sort is Sort.OBJECT:
         # Keys come in order, so the object itself is before any other that begins with its key.
-        first = aws.s3.read("ListObjectsV2", Bucket=bucket, Prefix=key, MaxKeys=1).get("Contents", ())
-        if not first or not (first[0]["Key"] == key or first[0]["Key"].startswith(f"{key}/")):
-            return Stored()
-        if first[0]["Key"] == key:
-            return _object(first[0])
+        first = next(_listed(aws.s3, Bucket=bucket, Prefix=key, MaxKeys=1), None)
+        if first is None or first["Key"] == key:
+            return _object(first) if first else Stored()
+        # It may be a folder, whose files need not come first: - and . sort before /.
         key += "/"
-    objects: list[Json] = []
-    more: Json = {}
-    for _ in range(_MOST_PAGES):
-        page = aws.s3.read("ListObjectsV2", Bucket=bucket, Prefix=key, **more)
-        objects += [one for one in page.get("Contents", ()) if not one["Key"].endswith("/")]
+    objects = list(islice(_listed(aws.s3, Bucket=bucket, Prefix=key), _MOST_OBJECTS + 1))
+    if len(objects) > _MOST_OBJECTS:
+        return Stored(unwatched=f"It holds more than {_MOST_OBJECTS:,} objects")
+    files = [one for one in objects if not one["Key"].endswith("/")]
+    etags = {one["Key"]: one["ETag"] for one in files}
+    written = max((one["LastModified"] for one in files), default=None)
+    return Stored(version=digest(etags) if etags else None, written=written)
+
+
+def _listed(s3: Client, **request: object) -> Iterator[Json]:
+    """A page may be empty and still not be the last."""
+    while True:
+        page = s3.read("ListObjectsV2", **request)
+        yield from page.get("Contents", ())
         if not page.get("IsTruncated"):
-            etags = {one["Key"]: one["ETag"] for one in objects}
-            written = max((one["LastModified"] for one in objects), default=None)
-            return Stored(version=digest(etags) if etags else None, written=written)
-        more = {"ContinuationToken": page["NextContinuationToken"]}
-    return Stored(unwatched=f"It holds more than {_MOST_PAGES},000 objects")
+            return
+        request["ContinuationToken"] = page["NextContinuationToken"]
 
 
 def _image(ecr: Client, source: Source) -> Stored:

@@ -70,7 +70,13 @@ def route(service: Service, event: Json) -> None:
     try:
         names = list(dict.fromkeys(_concerned(service, _fields(event))))
         with log.append_context_keys(correlation_id=event.get("id")):
-            if event.get("detail-type") == API_CALL:
+            # A bus may be sent the events of other accounts and regions, whose names are not ours.
+            # As hints they do no harm, and a shared registry's approvals are welcome.
+            here = (event.get("account"), event.get("region")) == (
+                service.settings.account,
+                service.settings.region,
+            )
+            if event.get("detail-type") == API_CALL and here:
                 _note_the_caller(service, event["detail"], names)
             service.hint(*names, lane=_lane(service, names))
     except (_Unreadable, ValidationError):

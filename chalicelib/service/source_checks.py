@@ -49,7 +49,7 @@ def check_sources(service: Service, message: CheckSources, has_time: Callable[[]
 
 def _ask(service: Service, sources: Sequence[tuple[str, Watched]]) -> None:
     """In order of address, so that neighbours travel together. One at a time, since SQS limits a batch's size."""
-    ours = [(name, one) for name, one in sources if not one.source.published_by_aws(service.aws.account)]
+    ours = [(name, one) for name, one in sources if not one.source.published_by_aws]
     ours.sort(key=lambda pair: pair[1].source.address)
     for start in range(0, len(ours), _SOURCES_A_MESSAGE):
         service.send(CheckSources(sources=tuple(ours[start : start + _SOURCES_A_MESSAGE])))

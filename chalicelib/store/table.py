@@ -13,11 +13,8 @@ if TYPE_CHECKING:
 
 Item = dict[str, Any]
 
-FORMAT = 2
-"""The newest that this release writes. Raise it with any change that an older release would misread."""
-
-PLAIN_FORMAT = 1
-"""Of every item without a compressed text, which only a very large endpoint or job leads to."""
+FORMAT = 3
+"""Every item is stamped with it. It rises with any change to what is stored, which a test watches."""
 
 _LONGEST_PLAIN = 90_000
 """Characters. An item holds 400 KB, and a character takes up to four bytes."""
@@ -58,7 +55,7 @@ class Table:
         """A long text is stored compressed, and read back as it was."""
         long = {k: v for k, v in item.items() if isinstance(v, str) and len(v) > _LONGEST_PLAIN}
         item = item | {name: _packed(text) for name, text in long.items()}
-        whole = _wire({"pk": pk, "sk": sk, "data_format": FORMAT if long else PLAIN_FORMAT, **item})
+        whole = _wire({"pk": pk, "sk": sk, "data_format": FORMAT, **item})
         try:
             self._client.put_item(TableName=self._name, Item=whole, **_expression(condition, values))
         except self._client.exceptions.ConditionalCheckFailedException:

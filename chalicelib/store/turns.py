@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from chalicelib.store.table import PLAIN_FORMAT, ConditionFailed, Table
+from chalicelib.store.table import FORMAT, ConditionFailed, Table
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -25,7 +25,7 @@ class SharedTurns:
                     "SET free_at = :free, data_format = :format",
                     "attribute_not_exists(free_at) OR free_at <= :now",
                     free=start + step,
-                    format=PLAIN_FORMAT,
+                    format=FORMAT,
                     now=start,
                 )
             except ConditionFailed as busy:

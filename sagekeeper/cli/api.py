@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 from uuid import uuid4
@@ -20,6 +20,11 @@ _TELLS = {"cleanup": "cleanup --last", "health": "doctor"}
 def at(name: str, *rest: str) -> str:
     """The path of an endpoint, or of something under it."""
     return "/".join(["/endpoints", *(quote(part, safe="") for part in (name, *rest))])
+
+
+def with_query(path: str, query: Sequence[tuple[str, object]]) -> str:
+    """A signature covers the query as it is spelt, and AWS accepts only %20 for a space."""
+    return f"{path}?{urlencode(query, quote_via=quote)}" if query else path
 
 
 def in_doubt(failure: Failure, method: str, path: str, body: bytes | None) -> Failure:
@@ -58,8 +63,7 @@ class Api:
         if _TAKES_A_KEY.fullmatch(f"{method} {path}"):
             # So that a proxy which sends the request twice does not roll back twice.
             headers["Idempotency-Key"] = str(uuid4())
-        if given := {name: value for name, value in query.items() if value is not None}:
-            path += "?" + urlencode(given)
+        path = with_query(path, [(name, value) for name, value in query.items() if value is not None])
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
             status, raw = self.transport(method, path, data, headers)

@@ -3,7 +3,7 @@
 import os
 import re
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,6 +27,7 @@ from botocore.exceptions import (
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
 
+from chalicelib.version import VERSION_HEADER
 from sagekeeper.cli.api import Transport, in_doubt
 from sagekeeper.cli.outcome import Failure
 
@@ -109,7 +110,9 @@ def describe_stack(session: boto3.Session, stack: str) -> dict[str, Any]:
         return found
 
 
-def connect(url: str | None, stack: str, profile: str | None, region: str | None) -> Transport:
+def connect(
+    url: str | None, stack: str, profile: str | None, region: str | None, on_version: Callable[[str], None]
+) -> Transport:
     local = url is not None and _host(url) in ("127.0.0.1", "localhost", "::1")
     session = aws_session(profile, region, local=local)
     base = (url or _url_of(session, stack)).rstrip("/")
@@ -142,6 +145,9 @@ def connect(url: str | None, stack: str, profile: str | None, region: str | None
             what = f"did not answer in {TIMEOUT_SECONDS} seconds" if late else "gave no whole answer"
             lost = Failure(f"The API at {base} {what}.", code="unreachable")
             raise _untrusted(error) or in_doubt(lost, method, path, body) from None
+        # An error may be the gateway's, which says nothing of the service.
+        if response.status_code < 300 or VERSION_HEADER in response.headers:
+            on_version(response.headers.get(VERSION_HEADER, "an older version"))
         return response.status_code, response.content
 
     return send

@@ -32,8 +32,8 @@ def polls(shell: Shell, path: str) -> Iterator[Json]:
 
 def _remarks(rollout: Json) -> Iterator[tuple[str, str]]:
     """Warnings, and each verdict. The numbers behind one that is still open are in the spinner's line."""
-    yield from ((note, "yellow") for note in rollout.get("notes", ()) if note.startswith("Warning"))
-    for one in rollout.get("evidence", ()):
+    yield from ((note, "yellow") for note in rollout["notes"] if note.startswith("Warning"))
+    for one in rollout["evidence"]:
         if one["verdict"] == "inconclusive":
             way = f"sagekeeper promote {rollout['endpoint']} {rollout['id']}"
             place = one["summary"].partition(",")[0]

@@ -15,7 +15,7 @@ class Place(NamedTuple):
     @classmethod
     def of_service(cls, api: Api) -> "Place":
         health = api.call("GET", "/health")
-        return cls(health.get("account"), health.get("region"))
+        return cls(health["account"], health["region"])
 
     @classmethod
     def of_declaration(cls, document: Json) -> "Place":

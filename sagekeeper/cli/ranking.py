@@ -36,7 +36,7 @@ def notes(status: Json) -> list[Note]:
     flags = {"frozen": status["freeze"], "pinned": status["pins"], "muted": status["muted_until"]}
     found += [Note(flag, "plain") for flag, on in flags.items() if on and flag != waiting]
     if is_open(rollout):
-        unproven = any(one["verdict"] == "inconclusive" for one in rollout.get("evidence", ()))
+        unproven = any(one["verdict"] == "inconclusive" for one in rollout["evidence"])
         word, tone = ("inconclusive", "warn") if unproven else (rollout["status"], "busy")
         found.append(Note(f"rollout {rollout['id']} {word}", tone))
     elif _failed(status):

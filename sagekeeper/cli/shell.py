@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from chalicelib.version import VERSION
 from sagekeeper.cli.api import Api, Transport
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.terminal import Terminal
@@ -59,6 +60,8 @@ class Shell:
     transport: Transport | None = None
     platform: "Platform | None" = None
     wait: Callable[[float], None] = field(default=time.sleep)
+    other_version: str | None = None
+    """The service's, once it has turned out not to be this command's."""
 
     def given(self, **options: Any) -> "Shell":
         return replace(self, **{name: value for name, value in options.items() if value})
@@ -71,7 +74,17 @@ class Shell:
     def api(self) -> Api:
         from sagekeeper.cli.connection import connect
 
-        return Api(self.transport or connect(self.url, self.stack, self.profile, self.region))
+        return Api(
+            self.transport or connect(self.url, self.stack, self.profile, self.region, self._note_version)
+        )
+
+    def _note_version(self, theirs: str) -> None:
+        if theirs not in (VERSION, self.other_version):
+            self.other_version = theirs
+            self.out.warn(
+                ("Warning: ", "yellow"),
+                f"the stack runs {theirs} and this command is {VERSION}. Upgrade the older of the two.",
+            )
 
 
 def command(function: Callable[..., Exit], options: tuple[str, ...]) -> Callable[..., int]:
@@ -84,7 +97,11 @@ def command(function: Callable[..., Exit], options: tuple[str, ...]) -> Callable
             return function(shell, **arguments)
         except Failure as failure:
             report(shell.out, failure)
-            return Exit.ERROR
+        except KeyError as field:
+            if shell.other_version is None:
+                raise
+            report(shell.out, Failure(f"The reply lacks {field}, since the versions differ.", code="version"))
+        return Exit.ERROR
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [

@@ -106,6 +106,10 @@ def _rollouts() -> list[Json]:
         allow("sagemaker", changes, _every(*_KINDS.values())),
         # Making a model of another account's package is checked against that package too.
         allow("sagemaker", ["CreateModel"], [*_every("model"), arn("sagemaker", "model-package/*", "*")]),
+        # JumpStart's public hub is in the account "aws", and a private one may be shared by another.
+        allow(
+            "sagemaker", ["DeployHubModel"], [arn("sagemaker", f"{k}/*", "*") for k in ("hub", "hub-content")]
+        ),
         allow("cloudwatch", ["GetMetricData"], "*"),
         allow("sagemaker", ["InvokeEndpoint"], _every("endpoint", "inference-component")),
         # A heal's temporary copy, and an endpoint whose first creation failed.

@@ -40,10 +40,8 @@ def trim(folder: Path) -> None:
 
 
 def _without_prose(node: Json) -> Json:
-    """A field that is itself named `documentation` has a shape for its value, and stays."""
-    return {
-        key: value for key, value in node.items() if not (key == "documentation" and isinstance(value, str))
-    }
+    """The key stays, since botocore requires some of them. A field that is itself so named has a shape."""
+    return node | {"documentation": ""} if isinstance(node.get("documentation"), str) else node
 
 
 def _write(path: Path, content: Json) -> None:

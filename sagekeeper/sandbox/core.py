@@ -18,9 +18,11 @@ from sagekeeper.sandbox.aws.sqs import DeadLetter
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
 from sagekeeper.sandbox.clock import Clock
 from sagekeeper.sandbox.controls import apply_fault
-from sagekeeper.sandbox.hosting.deployment import deploy, provision
+from sagekeeper.sandbox.hosting.deployment import Code, deploy, provision
 from sagekeeper.sandbox.hosting.gateway import Gateway
 from sagekeeper.sandbox.hosting.lambdas import Lambdas
+from sagekeeper.sandbox.hosting.package import Package
+from sagekeeper.sandbox.hosting.source import Source
 from sagekeeper.sandbox.hosting.stack import Stack
 from sagekeeper.sandbox.sessions import local_session
 from sagekeeper.sandbox.slack import Slack
@@ -33,10 +35,15 @@ class Sandbox:
     """
 
     def __init__(
-        self, parameters: Mapping[str, str] | None = None, service: bool = True, project: Path | None = None
+        self,
+        parameters: Mapping[str, str] | None = None,
+        service: bool = True,
+        project: Path | None = None,
+        package: Path | None = None,
     ) -> None:
-        self._project = project or project_root()
-        self._stack = Stack(self._project, parameters or {})
+        """The functions run from the `package` if there is one, and else from the source."""
+        self._code: Code = Package(package) if package else Source(project or project_root())
+        self._stack = Stack.with_every_grant(self._code.template, parameters or {})
         self._clock = Clock()
         self._cloud = Cloud(self._clock)
         self._webhook = Slack(self._cloud.account)
@@ -73,11 +80,12 @@ class Sandbox:
             self._closed = True
             if self._gateway:
                 self._lambdas.close()
+            self._code.close()
 
     def start_service(self) -> None:
         with self._turn:
             if self._gateway is None:
-                self._gateway = deploy(self._cloud, self._stack, self._project, self._lambdas)
+                self._gateway = deploy(self._cloud, self._stack, self._code, self._lambdas)
 
     @cached_property
     def session(self) -> boto3.Session:

@@ -26,8 +26,9 @@ _CONTROLS = "GET health, POST advance, GET slack, GET or DELETE calls, POST or D
 
 
 class _QuietHandler(WSGIRequestHandler):
-    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        """The call log has all this, and the terminal is the caller's."""
+    def send_response(self, code: int, message: str | None = None) -> None:
+        """Without the machine's date, and without a log line: the terminal is the caller's."""
+        self.send_response_only(code, message)
 
 
 @contextmanager
@@ -75,7 +76,7 @@ def _respond(sandbox: Sandbox, received: werkzeug.Request) -> werkzeug.Response:
             response = sandbox.call_aws(request)
     reply = werkzeug.Response(response.body, response.status)
     # Set afterwards, so that the length that S3 reports for a HEAD request survives.
-    reply.headers.update({k: v for k, v in response.headers.items() if k.lower() not in ("date", "server")})
+    reply.headers.update(response.dated(sandbox.now()).headers)
     return reply
 
 

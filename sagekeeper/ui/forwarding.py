@@ -2,12 +2,11 @@
 
 import json
 import re
-from urllib.parse import urlencode
 
 from werkzeug import Request, Response
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from sagekeeper.cli.api import Transport
+from sagekeeper.cli.api import Transport, with_query
 from sagekeeper.cli.outcome import Failure
 from sagekeeper.cli.ranking import notes, severity
 from sagekeeper.ui.guards import Refused
@@ -35,8 +34,7 @@ def forward(request: Request, transport: Transport) -> Response:
         raise Refused(
             404, "not_forwarded", "That is not an endpoint's name, or not a route that the page uses."
         )
-    if request.args:
-        path += "?" + urlencode(list(request.args.items(multi=True)))
+    path = with_query(path, list(request.args.items(multi=True)))
     headers = {"Content-Type": "application/json"}
     if key := request.headers.get("Idempotency-Key"):
         headers["Idempotency-Key"] = key

@@ -13,11 +13,16 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from werkzeug.test import EnvironBuilder
 
+from chalicelib.version import VERSION
 from sagekeeper.cli import connection
 from sagekeeper.cli.api import Api
 from sagekeeper.cli.outcome import Failure
+from sagekeeper.cli.shell import Shell
 from sagekeeper.schemas.openapi import openapi
+from sagekeeper.ui.forwarding import forward
+from tests.cli.sigv4 import is_signed
 from tests.world import ROLLOUT, declaration
 
 NO_ENDPOINTS = b'{"items": [], "cursor": null}'
@@ -220,3 +225,86 @@ def test_credentials_that_expire_are_not_blamed_on_the_url(offline, server):
     url = server(answer(403, b'{"message": "The security token included in the request is expired"}'))
     said = offline(f"status --url {url}").err
     assert ("Sign in again" in said, "--url" in said) == (True, False)
+
+
+def test_the_verifier_agrees_with_aws_own_example():
+    """From AWS's test suite for Signature Version 4: get-vanilla-query-order-key-case."""
+    signature = "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500"
+    credential = "AKIDEXAMPLE/20150830/us-east-1/service/aws4_request"
+    headers = {
+        "host": "example.amazonaws.com",
+        **dict.fromkeys(["x-amz-date", "X-Amz-Date"], "20150830T123600Z"),
+        "Authorization": f"AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host;x-amz-date, "
+        f"Signature={signature}",
+    }
+    secret = "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY"
+    assert is_signed(secret, "GET", "/?Param2=value2&Param1=value1", headers, b"")
+    assert not is_signed(secret, "GET", "/?Param2=value3&Param1=value1", headers, b"")
+
+
+@pytest.fixture
+def signatures(server):
+    """Gives a server's URL, and for each request that it gets whether that was well signed."""
+    checked = []
+
+    def respond(request):
+        checked.append(is_signed("testing", request.command, request.path, request.headers, request.body))
+        answer(404, b'{"error": {"code": "not_found", "message": "No.", "details": []}}')(request)
+
+    return f"{server(respond)}/api", checked
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "status",
+        "history churn --at '2026-03-01 14:00'",
+        "history churn --at 2026-03-01T14:00+02:00",
+        "history churn --at 'é ~*/&='",
+        "status 'a b'",
+        "rollback churn --reason 'größer  als'",
+        "unfreeze churn --dry-run",
+    ],
+)
+def test_the_command_line_signs_as_aws_demands(offline, signatures, line):
+    url, checked = signatures
+    offline(f"{line} --url {url}")
+    assert set(checked) == {True}
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("GET", "/api/endpoints/churn/served?at=2026-03-01+14%3A00", b""),
+        ("GET", "/api/history?since=2026-03-01T14:00%2B02:00&limit=5", b""),
+        ("POST", "/api/endpoints/churn/rollback", '{"reason": "größer"}'.encode()),
+    ],
+)
+def test_the_page_signs_as_aws_demands(signatures, method, path, body):
+    url, checked = signatures
+    request = EnvironBuilder(path, method=method, data=body).get_request()
+    forward(request, Shell(url=url).api.transport)
+    assert checked == [True]
+
+
+@pytest.mark.parametrize(("theirs", "said"), [(VERSION, 0), ("9.0.0", 1), (None, 1)])
+def test_another_version_of_the_service_is_told_once(offline, server, theirs, said):
+    def respond(request):
+        last = "cursor" in request.path
+        body = NO_ENDPOINTS if last else b'{"items": [], "cursor": "more"}'
+        request.send_response(200)
+        request.send_header("Content-Length", str(len(body)))
+        if theirs:
+            request.send_header("Sagekeeper-Version", theirs)
+        request.end_headers()
+        request.wfile.write(body)
+
+    result = offline(f"status --json --url {server(respond)}")
+    assert (result.code, result.json["items"]) == (0, [])
+    assert result.err.count(f"this command is {VERSION}") == said
+
+
+def test_a_reply_of_another_version_that_lacks_a_field_is_one_sentence(offline, server):
+    result = offline(f"status churn --url {server(answer(200, b'{}'))}")
+    assert result.code == 1
+    assert "Error: The reply lacks" in result.err

@@ -9,7 +9,20 @@ from tests.world import declaration, model, two_variants, variant
 
 
 def plan(name="churn", **fields):
-    lists = dict.fromkeys(["changes", "notes", "findings", "overwrites", "removes"], ())
+    lists = dict.fromkeys(
+        [
+            "changes",
+            "notes",
+            "findings",
+            "overwrites",
+            "removes",
+            "pinned",
+            "declares",
+            "warnings",
+            "blocked",
+        ],
+        (),
+    )
     nothing = dict.fromkeys(["refusal", "waiting", "waiting_reason"])
     steps = [{"action": "update_endpoint", "description": "Update the endpoint"}]
     rest = {"revision": "a", "target_revision": "b", "fleet_swaps": 1, "new_fleet": {"ml.m5.large": 1}}

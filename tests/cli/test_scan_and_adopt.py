@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import yaml
 
 from chalicelib.platform import Platform
+from sagekeeper.sandbox.server import serve
 from tests.world import MINUTE, ROLE, ROLLOUT, World, tracking_policy, variant
 
 
@@ -142,3 +143,15 @@ def test_one_endpoint_that_cannot_be_adopted_does_not_stop_the_rest(cli, world):
     assert cli("adopt bereft --config-led --json").json["items"] == [
         {"EndpointName": "bereft", "Policy": {"Mode": "observe"}}
     ]
+
+
+def test_usage_is_read_for_the_days_before_aws_own_date(world, offline, monkeypatch):
+    world.build()
+    world.fault({"traffic": {"endpoint": "churn", "per_minute": 10}})
+    world.advance(20 * MINUTE)
+    with serve(world.box, 0, running=False) as url:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        scanned = offline("scan --usage")
+        retired = offline(f"retire churn --yes --url {url}/api")
+    assert "not known" not in scanned.out.lower()
+    assert "requests in the last day" in retired.err

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sagekeeper.sandbox.aws.sagemaker.component import Component as SimulatedComponent
 from tests.world import HOUR, MINUTE, ROLLOUT, adapter, component, hosting, model, step_policy, tracked
 
 MODELS = {"main": tracked(), "fixed": model("fixed")}
@@ -225,3 +226,17 @@ def test_a_rename_that_would_leave_nothing_serving_meanwhile_is_refused(hosted):
     renamed = hosting({"talk": component(host="other")})
     renamed["EndpointConfig"]["ProductionVariants"][0]["VariantName"] = "other"
     assert hosted.declare(renamed, 409, "?allow_removal=true")["error"]["code"] == "outage"
+
+
+def test_a_component_that_aws_gives_no_status_is_read_and_not_taken_to_be_at_rest(world, monkeypatch):
+    world.deploy(hosting({"chat": component()}))
+    summary = SimulatedComponent.summary
+    monkeypatch.setattr(
+        SimulatedComponent,
+        "summary",
+        lambda one: {field: value for field, value in summary(one).items() if not field.endswith("Status")},
+    )
+    world.advance(10 * MINUTE)
+    status = world.post("check", 200)
+    assert status["serving"][0]["name"] == "chat"
+    assert [stage["stage"] for stage in status["stages"]] == ["Unknown"]

@@ -124,3 +124,13 @@ def test_a_change_that_aws_cannot_make_is_refused_in_the_plan_before_any_write(d
         assert words in deployed.plan(document)["refusal"]["message"]
         assert deployed.declare(document, 409, "?allow_removal=true")["error"]["code"] == "impossible"
     assert deployed.stays_quiet()
+
+
+@pytest.mark.parametrize("owner", ["aws", "123456789012"])
+def test_a_model_from_a_hub_is_within_the_workers_roles(world, owner):
+    content = f"arn:aws:sagemaker:us-east-1:{owner}:hub-content/hub/Model/small/1.0.0"
+    source = {"S3Uri": "s3://hub/small/", "S3DataType": "S3Prefix", "CompressionType": "None"}
+    source["HubAccessConfig"] = {"HubContentArn": content}
+    container = {"Image": IMAGE, "ModelDataSource": {"S3DataSource": source}}
+    world.deploy(declaration({"ExecutionRoleArn": ROLE, "PrimaryContainer": container}))
+    assert world.status()["sync"] == "in_sync"

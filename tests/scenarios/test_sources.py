@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from chalicelib.aws.client import Client
 from sagekeeper.sandbox.core import Sandbox
 from tests.large import build, until_in_sync
 from tests.world import (
@@ -449,3 +450,59 @@ def test_a_rejection_with_nothing_good_to_go_back_to_does_not_take_a_rewritten_v
     world.advance(20 * MINUTE)
     assert (world.serves(), world.writes(), world.kinds()) == ("v2", [], ["rejected_version"])
     assert len(world.alerts("rejected_version")) == 1
+
+
+@pytest.mark.parametrize("empty_pages", [False, True])
+def test_a_folder_is_found_behind_a_neighbour_that_sorts_before_it(world, empty_pages):
+    upload(world, "v1")
+    upload(world, None, key="adapters/fr/weights")
+    french = adapter("chat", "")
+    french["Specification"]["Container"]["ArtifactUrl"] = "s3://models/adapters/fr"
+    world.deploy(hosting({"chat": component(), "french": french}))
+    upload(world, None, key="adapters/fr-v2/weights")
+    world.fault({"empty_pages": empty_pages})
+    assert checked(world) == []
+    upload(world, None, "second", key="adapters/fr/weights")
+    assert checked(world) == ["stale_artifact"]
+
+
+@pytest.mark.parametrize("operation", ["ListObjectsV2", "DescribeImages"])
+def test_no_error_in_reading_a_source_ends_a_look_or_a_rollback(world, monkeypatch, operation):
+    push(world, "first")
+    upload(world, "v1")
+    upload(world, "v2")
+    world.deploy()
+    world.release("v2")
+    write = Client.write
+
+    def broken(client, called, **params):
+        return {}["documentation"] if called == operation else write(client, called, **params)
+
+    monkeypatch.setattr(Client, "write", broken)
+    assert checked(world) == []
+    assert "KeyError" in world.status()["unwatched"][0]
+    run(world, "rollback")
+    assert world.serves() == "v1"
+
+
+def test_under_kms_both_ways_that_the_finding_advises_clear_it(world):
+    s3, place = world.box.client("s3"), {"Bucket": "models", "Key": "v1.tar.gz"}
+    s3.create_bucket(Bucket="models")
+    s3.put_bucket_versioning(Bucket="models", VersioningConfiguration={"Status": "Enabled"})
+
+    def put(content):
+        world.advance(2)
+        return s3.put_object(**place, Body=content, ServerSideEncryption="aws:kms")["VersionId"]
+
+    put(b"approved")
+    world.deploy()
+    newer = [put(b"other"), put(b"approved")]
+    assert checked(world) == ["stale_artifact"]
+    assert "delete the newer versions" in world.status()["findings"][0]["message"]
+    for version in newer:
+        s3.delete_object(**place, VersionId=version)
+    assert checked(world) == []
+    put(b"approved")
+    assert checked(world) == ["stale_artifact"]
+    run(world, "rollouts", restart=True)
+    assert checked(world) == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.world import MINUTE, ROLLOUT, component, declaration, hosting, model, tracked, two_variants
+from tests.world import MINUTE, ROLE, ROLLOUT, component, declaration, hosting, model, tracked, two_variants
 
 VERIFY = {
     "Invoke": [{"ContentType": "text/csv", "Body": "1,2,3", "ExpectMatch": r"v\d\.tar"}],
@@ -169,3 +169,28 @@ def test_a_component_is_verified_and_rolled_back_alone_and_one_at_zero_is_not_in
     world.settle()
     assert [call.params["InferenceComponentName"] for call in world.calls("InvokeEndpoint")] == ["chat"]
     assert (world.component_serves("chat"), outcome(world), world.kinds()) == ("v1", "rolled_back", [])
+
+
+def test_a_log_alarm_is_watched_like_any_other(world):
+    query = {
+        "QueryString": "filter level = 'error'",
+        "LogGroupIdentifiers": ["/aws/sagemaker/Endpoints/churn"],
+        "ScheduledQueryRoleARN": ROLE,
+        "ScheduleConfiguration": {"ScheduleExpression": "rate(1 minute)", "StartTimeOffset": 60},
+        "AggregationExpression": "count(*)",
+    }
+    world.cloudwatch.put_log_alarm(
+        AlarmName="tracebacks",
+        ScheduledQueryConfiguration=query,
+        QueryResultsToEvaluate=1,
+        QueryResultsToAlarm=1,
+        Threshold=1,
+        ComparisonOperator="GreaterThanThreshold",
+    )
+    world.set_alarm("tracebacks", "OK")
+    world.deploy(declaration(Verify={"Alarms": ["tracebacks"], "BakeSeconds": 300}))
+    world.release("v2")
+    assert world.serves() == "v2"
+    world.set_alarm("tracebacks")
+    world.settle()
+    assert world.serves() == "v1"

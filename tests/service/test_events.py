@@ -144,3 +144,18 @@ def test_a_hint_that_meets_a_held_lease_is_not_lost(deployed):
         assert deployed.calls("DescribeEndpoint") == []
     deployed.advance(10)
     assert deployed.kinds() == ["stale_config"]
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "noted"), [({}, 1), ({"account": "111122223333"}, 0), ({"region": "eu-west-1"}, 0)]
+)
+def test_a_call_in_another_account_or_region_names_no_author(deployed, elsewhere, noted):
+    who = {"userIdentity": {"arn": "arn:aws:iam::111122223333:user/x"}, "eventID": "1"}
+    event = api_call("UpdateEndpoint", {"endpointName": "churn"}, eventTime="2026-01-05T10:09:00Z", **who)
+    looked_at(deployed, event | elsewhere)
+    writes = [
+        call
+        for call in deployed.box.calls
+        if call.function == "sagemaker_call" and call.operation == "PutItem"
+    ]
+    assert len(writes) == noted

@@ -4,7 +4,8 @@ import pytest
 
 from chalicelib.api.routes import ROUTES
 from sagekeeper.packaging.access import api_policies
-from tests.stack.iam import API, Deployment, Need, allows
+from sagekeeper.sandbox.aws.iam.policies import Need, allows
+from tests.stack.iam import API, stack_with
 
 LEVELS = ["Viewer", "Operator", "Declarer"]
 # The lowest level for each route. Any other GET is a viewer's; any other write must be added here.
@@ -34,7 +35,7 @@ NAMES = sorted({"churn", "declaration-2", "Declaration", "GET", "api", *WORDS})
 
 @pytest.fixture(scope="module")
 def admitted():
-    policies = Deployment().resolve(api_policies("api"))
+    policies = stack_with().resolve(api_policies("api"))
 
     def levels(request, api=API):
         need = Need("execute-api:Invoke", f"{api}/{request.replace(' ', '')}")

@@ -128,3 +128,18 @@ def test_a_folder_that_cannot_be_made_is_one_sentence(tmp_path, capsys):
     (tmp_path / "file").touch()
     assert run(["package", str(tmp_path / "file")], Shell()) == 1
     assert capsys.readouterr().err == f"Error: {tmp_path / 'file'} cannot be written: File exists.\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("--package nowhere", "sagekeeper package nowhere"),
+        ("--parameter AllowRollout=false", "has no parameter AllowRollout"),
+        ("--parameter AllowRollouts=no", "must be one of true, false"),
+        ("--parameter ExecutionRoleArns=serving", "must be role ARNs"),
+        ("--parameter AllowRollouts", "takes NAME=VALUE"),
+    ],
+)
+def test_a_sandbox_that_cannot_start_says_why(capsys, line, said):
+    assert run(["sandbox", *line.split()], Shell()) == 1
+    assert said in capsys.readouterr().err

@@ -9,8 +9,10 @@ import pytest
 from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix, scan_policy
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.aws.cloud import Call
-from tests.stack.audit import BESIDES, REFERENCE, Audit, details, is_write, unused_writes
-from tests.stack.iam import Deployment, Need, actions, allows, listed, roles
+from sagekeeper.sandbox.aws.iam.needs import details
+from sagekeeper.sandbox.aws.iam.policies import Need, allows, listed
+from tests.stack.audit import BESIDES, REFERENCE, Audit, is_write, unused_writes
+from tests.stack.iam import actions, roles, stack_with
 from tests.world import ROLE
 
 KEY = "arn:aws:kms:us-east-1:123456789012:key/1234"
@@ -143,7 +145,7 @@ def test_every_action_is_given_on_resources_that_iam_checks_it_against():
 )
 def test_twenty_entries_in_the_lists_fit_within_iams_limits(lists):
     def size(policy):
-        return len(json.dumps(Deployment(**EVERYTHING | lists).resolve(policy), separators=(",", ":")))
+        return len(json.dumps(stack_with(**EVERYTHING | lists).resolve(policy), separators=(",", ":")))
 
     assert max(map(size, function_policies().values())) <= 10_240
     assert size(job_definitions_by_prefix()) <= 6_144

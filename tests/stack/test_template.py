@@ -13,7 +13,7 @@ from sagekeeper.packaging.permissions import function_policies, job_definitions_
 from sagekeeper.packaging.template import functions
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.hosting import stack
-from tests.stack.iam import Deployment
+from tests.stack.iam import stack_with
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ def test_the_workers_are_exempt_from_loop_detection_where_it_exists(
     template, monkeypatch, partition, choice, setting
 ):
     monkeypatch.setitem(stack._PSEUDO, "AWS::Partition", partition)
-    deployment = Deployment(RegionHasLoopDetection=choice)
+    deployment = stack_with(RegionHasLoopDetection=choice)
     assert [deployment.resolve(one["RecursiveLoop"]) for one, _ in events(template, "SQS")] == [setting] * 2
 
 

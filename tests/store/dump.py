@@ -1,4 +1,4 @@
-"""Writes a table in the present format, with what the API said of it, for later releases to open.
+"""Writes a table in the present format, with its shape and what the API said of it, for later releases to open.
 
     python -m tests.store.dump
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from chalicelib.store.table import FORMAT
 from sagekeeper.sandbox.core import Sandbox
 from tests.scenarios.test_monitors import monitored
+from tests.store.shape import stored_shape
 from tests.world import (
     HOUR,
     MINUTE,
@@ -92,6 +93,7 @@ def main():
         lines = [{"replies": replies(world)}, *(item for page in pages for item in page["Items"])]
     with (FOLDER / f"{FORMAT}.jsonl").open("x") as file:
         file.writelines(json.dumps(line, default=_in_base64) + "\n" for line in lines)
+    (FOLDER / f"{FORMAT}.shape.txt").write_text("\n".join(stored_shape()) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from chalicelib import wiring
 from chalicelib.store import codec
 from chalicelib.store.table import FORMAT
 from tests.store.dump import FOLDER, NAMES, replies
+from tests.store.shape import stored_shape
 from tests.store.upgrading import (
     body_of,
     lost,
@@ -69,3 +70,15 @@ def test_a_table_of_each_format_is_whole_after_it_is_saved_again(world, number):
         status["muted_until"] = None
     assert missing_documents(table_items(world)) == set()
     assert unsaid(world, said) == []
+
+
+def test_the_stored_shape_changes_only_with_the_format():
+    """If this fails, raise FORMAT, teach the codec the older shape, and run tests.store.dump."""
+    assert stored_shape() == (FOLDER / f"{FORMAT}.shape.txt").read_text(encoding="utf-8").splitlines()
+
+
+def test_every_item_that_has_a_shape_carries_the_present_format(world):
+    world.box.start_service()
+    world.deploy()
+    items = [item for item in table_items(world) if not item["pk"]["S"].startswith("claim#")]
+    assert {item["data_format"]["N"] for item in items} == {str(FORMAT)}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 
+from chalicelib.core.resources.aws_images import AWS_IMAGE_ACCOUNTS
 from chalicelib.core.values import Json, Value, digest
 
 _IN_S3 = (
@@ -13,20 +14,6 @@ _IN_S3 = (
     re.compile(r"https://([^/]+)\.s3[.-][^/]*amazonaws\.com[^/]*/(.*)"),
 )
 _TAGGED = re.compile(r"((\d{12})\.dkr[.-]ecr[^/]+/([^:@]+))(?::([^@]+))?")
-
-# AWS publishes its own images again under the same tags, from accounts that differ by region.
-_AWS_ACCOUNTS = (
-    "763104351884",
-    "683313688378",
-    "246618743249",
-    "257758044811",
-    "141502667606",
-    "382416733822",
-)
-_AWS_REPOSITORIES = re.compile(
-    r"(huggingface-)?(pytorch|tensorflow|mxnet|djl|autogluon|stabilityai-pytorch)(-tgi)?-inference"
-    r"(-(eia|neuronx?|graviton|arm64))?|sagemaker-(xgboost|scikit-learn|tritonserver|sparkml-serving)"
-)
 
 
 class Sort(StrEnum):
@@ -64,13 +51,10 @@ class Source(Value):
     def at_digest(self, image_digest: str) -> str:
         return _TAGGED.sub(rf"\1@{image_digest}", self.address)
 
-    def published_by_aws(self, account: str) -> bool:
-        if self.sort is not Sort.IMAGE:
-            return False
-        registry, repository, _ = self.registry_repository_and_tag
-        return registry in _AWS_ACCOUNTS or (
-            registry != account and bool(_AWS_REPOSITORIES.fullmatch(repository))
-        )
+    @property
+    def published_by_aws(self) -> bool:
+        """AWS publishes its own images again under the same tags."""
+        return self.sort is Sort.IMAGE and self.registry_repository_and_tag[0] in AWS_IMAGE_ACCOUNTS
 
 
 class Stored(Value):

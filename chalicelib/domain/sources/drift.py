@@ -25,6 +25,15 @@ _WORDS = {
 }
 
 
+_IN_S3 = "If the bucket keeps versions, delete the newer versions (an upload of the same bytes may get another ETag)"
+_PUTTING_BACK = {
+    Sort.OBJECT: _IN_S3,
+    Sort.PREFIX: _IN_S3,
+    Sort.IMAGE: "Give the tag back to the old image",
+    Sort.PACKAGE: "Create the package again as it was",
+}
+
+
 def findings(situation: Situation, revision: Revision | None) -> Iterator[Finding]:
     for record in situation.state.serving.loaded if situation.steady else ():
         yield from stale_in(situation, record, revision)
@@ -68,10 +77,11 @@ def _finding(path: str, source: Source, loaded: str, stored: Stored) -> Finding:
     if stored.version:
         message += (
             "Running instances keep the old model and the next scale-out may load the new one, so the endpoint "
-            "may serve a mix. Put the old one back, or load the new one everywhere with a restart"
+            f"may serve a mix. {_PUTTING_BACK[source.sort]}, or load what is there everywhere with a restart"
         )
     else:
-        message += "Running instances keep serving, but the next scale-out may fail. Put it back"
+        message += "Running instances keep serving, but the next scale-out may fail. "
+        message += f"{_PUTTING_BACK[source.sort]}, or put it there again and restart"
     inferred = loaded == UNKNOWN_VERSION
     return Finding(
         kind=Kind.STALE_IMAGE if source.sort is Sort.IMAGE else Kind.STALE_ARTIFACT,

@@ -51,6 +51,6 @@ def copy_keys(state: State) -> list[str]:
     return [source.copy_key for source in serving_sources(state.serving)]
 
 
-def readable(sources: list[Source], account: str) -> list[Source]:
+def readable(sources: list[Source]) -> list[Source]:
     """Those that are asked of S3 or ECR."""
-    return [one for one in sources if one.sort is not Sort.PACKAGE and not one.published_by_aws(account)]
+    return [one for one in sources if one.sort is not Sort.PACKAGE and not one.published_by_aws]

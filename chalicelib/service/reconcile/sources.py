@@ -49,7 +49,7 @@ def with_sources(
     sources = serving_sources(state.serving) + [
         one for each in contents for one in sources_in(each, seen.packages)
     ]
-    sources = readable(sources, seen.endpoint.arn.split(":")[4])
+    sources = readable(sources)
     if not (copies and copies.in_use):
         return seen.but(sources=read_sources(aws, sources))
     users: dict[Source, list[str]] = {source: [] for source in sources}

@@ -73,7 +73,7 @@ def _queries(situation: Situation) -> Iterator[_Query]:
 
 def _read(aws: Aws, queries: Sequence[_Query], period: timedelta) -> list[list[float] | str]:
     """For each query its points, or why they could not be read."""
-    now = aws.clock.now()
+    now = aws.sagemaker.last_answered()
     asked = [{"Id": f"q{index}", "MetricStat": _stat(query)} for index, query in enumerate(queries)]
     points: dict[str, list[float]] = {f"q{index}": [] for index in range(len(queries))}
     failed = {}

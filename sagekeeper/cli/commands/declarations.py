@@ -124,7 +124,7 @@ def _read_and_plan(shell: Shell, files: list[Path], here: bool) -> tuple["Readin
     shown = {
         located(one.locate(warning))
         for one, its in zip(reading.declared, plans, strict=True)
-        for warning in its.get("warnings", ())
+        for warning in its["warnings"]
     }
     _warn(shell, [warning for warning in reading.warnings if located(warning) not in shown])
     return reading, plans

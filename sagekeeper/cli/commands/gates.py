@@ -1,7 +1,7 @@
 """promote, cancel, freeze, unfreeze and mute."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -128,7 +128,7 @@ def _show_released(shell: Shell, reply: Json) -> None:
 
 def _newest(shell: Shell, name: str, statuses: list[str]) -> str:
     for rollout in shell.api.call("GET", at(name, "rollouts"))["items"]:
-        verdicts = [one["verdict"] for one in rollout.get("evidence", ()) if rollout["status"] == "running"]
+        verdicts = [one["verdict"] for one in rollout["evidence"] if rollout["status"] == "running"]
         if {rollout["status"], *verdicts}.intersection(statuses):
             return str(rollout["id"])
     waiting = shell.api.call("GET", at(name))["waiting_reason"]
@@ -140,8 +140,10 @@ def _own_freeze(shell: Shell, name: str | None) -> Json | None:
     """The endpoint's own, or with no name the one on all. Failing to read it must not stop a freeze."""
     with suppress(Failure):
         reply = shell.api.call("GET", at(name) if name else "/freeze")
-        own = (one for one in reply.get("freezes", ()) if not one["everything"])
-        return next(own, None) if name else reply["freeze"]
+        own = (
+            reply["freeze"] if not name else next((f for f in reply["freezes"] if not f["everything"]), None)
+        )
+        return cast(Json | None, own)
     return None
 
 

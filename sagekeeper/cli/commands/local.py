@@ -2,14 +2,20 @@
 
 import signal
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sagekeeper.cli.outcome import Exit, Failure
+from sagekeeper.cli.pairs import pairs
 from sagekeeper.cli.shell import Shell
+
+if TYPE_CHECKING:
+    from sagekeeper.sandbox.core import Sandbox
 
 
 class ClockKind(StrEnum):
@@ -17,12 +23,19 @@ class ClockKind(StrEnum):
     MANUAL = "manual"
 
 
-def demo(shell: Shell) -> Exit:
+Built = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Run the functions from what `package DIR` built, under its roles."),
+]
+
+
+def demo(shell: Shell, package: Built = None) -> Exit:
     """See the whole story on a simulated AWS. Needs no account, Docker or network."""
-    from sagekeeper.cli.demo.story import tell
+    from sagekeeper.cli.demo.story import PARAMETERS, tell
     from sagekeeper.cli.main import run
 
-    tell(shell.out, run)
+    with _started(PARAMETERS, package) as box:
+        tell(box, shell.out, run)
     return Exit.FINE
 
 
@@ -32,15 +45,22 @@ def sandbox(
     clock: Annotated[
         ClockKind, typer.Option(help="A manual clock moves only when told to.")
     ] = ClockKind.RUNNING,
+    package: Built = None,
+    parameter: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="One of the stack's parameters. By default it may do everything."
+        ),
+    ] = None,
 ) -> Exit:
     """Serve a simulated AWS with sagekeeper running in it, until interrupted."""
-    from sagekeeper.sandbox.core import Sandbox
     from sagekeeper.sandbox.server import serve
 
+    box = _started(pairs("--parameter", parameter, may_be_empty=True), package)
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
-        with Sandbox() as box, serve(box, port, running=clock is ClockKind.RUNNING) as url:
+        with box, serve(box, port, running=clock is ClockKind.RUNNING) as url:
             shell.out.say(f"The sandbox is ready at {url}, with a {clock} clock. In another terminal:\n")
             shell.out.say(f"  export SAGEKEEPER_URL={url}/api AWS_ENDPOINT_URL={url}")
             shell.out.say(
@@ -49,7 +69,18 @@ def sandbox(
             shell.out.say("  export AWS_EC2_METADATA_DISABLED=true\n")
             shell.out.say(f"Slack messages: {url}/_sandbox/slack. Ctrl-C stops it, and its state is gone.")
             with suppress(KeyboardInterrupt):
-                stopped.wait()
+                while not stopped.wait(0.2):
+                    while box.errors:
+                        shell.out.warn(("A function failed: ", "red"), str(box.errors.pop(0)))
     except OSError as error:
         raise Failure(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
     return Exit.FINE
+
+
+def _started(parameters: Mapping[str, str], package: Path | None) -> "Sandbox":
+    from sagekeeper.sandbox.core import Sandbox
+
+    try:
+        return Sandbox(parameters, package=package)
+    except ValueError as error:
+        raise Failure(f"The sandbox cannot start: {error}") from None

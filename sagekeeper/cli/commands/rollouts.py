@@ -10,6 +10,7 @@ from sagekeeper.cli.api import at
 from sagekeeper.cli.durations import seconds_in
 from sagekeeper.cli.follow import follow
 from sagekeeper.cli.outcome import FAILURES, Exit, Failure, Json, is_open
+from sagekeeper.cli.pairs import pairs
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.plan import show_plan
 from sagekeeper.cli.views.status import show_status, show_waiting
@@ -58,15 +59,15 @@ def rollout(
     no_wait: NoWait = False,
 ) -> Exit:
     """Roll out a model or weights, and pin them. With no option, correct drift now."""
-    models: dict[str, Any] = {key: _version(key, value) for key, value in _pairs("--model", model).items()}
+    models: dict[str, Any] = {key: _version(key, value) for key, value in pairs("--model", model).items()}
     for option, field, given in (("--image", "Image", image), ("--artifact", "ModelDataUrl", artifact)):
-        for key, value in _pairs(option, given).items():
+        for key, value in pairs(option, given).items():
             if not isinstance(models.setdefault(key, {}), dict):
                 raise Failure(
                     f"{key} has both --model and {option}. A package brings its own image and artifact."
                 )
             models[key][field] = value
-    weights = {variant: _weight(variant, value) for variant, value in _pairs("--weight", weight).items()}
+    weights = {variant: _weight(variant, value) for variant, value in pairs("--weight", weight).items()}
     body = {"models": models, "weights": weights, "retry": retry, "restart": restart, "config": config}
     body |= {"ramp": _ramp(ramp, every)} | _terms(reason, expected_revision, expected_target, dry_run)
     return _start(shell, name, "rollouts", body, no_wait)
@@ -118,7 +119,7 @@ def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
     if accepted["trigger"] == "rollback":
         few = 0 < len(accepted["models"]) <= _MOST_NAMED
         models = ", ".join(accepted["models"].values()) if few else f"revision {accepted['revision']}"
-        shell.out.say("Going back to ", "the earlier weights" if accepted.get("weights_only") else models)
+        shell.out.say("Going back to ", "the earlier weights" if accepted["weights_only"] else models)
         show_waiting(shell.out, shell.api.call("GET", at(name)))
     if no_wait:
         shell.out.json(accepted)
@@ -161,17 +162,6 @@ def _terms(reason: str | None, revision: str | None, target: str | None, dry_run
 def _given(body: Json) -> Json:
     """Empty text is sent, and refused: an unset shell variable must not pass for "no condition"."""
     return {field: value for field, value in body.items() if value or value == ""}
-
-
-def _pairs(option: str, given: Pairs) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for pair in given or ():
-        key, _, value = pair.partition("=")
-        if not (key and value):
-            raise Failure(f"{option} takes NAME=VALUE, but was given {pair!r}.")
-        if pairs.setdefault(key, value) != value:
-            raise Failure(f"{option} gives {key} twice.")
-    return pairs
 
 
 def _ramp(ramp: str | None, every: str | None) -> Json | None:

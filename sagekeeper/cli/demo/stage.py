@@ -53,7 +53,7 @@ class Stage:
         shell = Shell(
             transport=self._send,
             platform=Platform(session=self.box.session, clock=_Clock(self.box)),
-            wait=lambda _: self.box.advance(_SIMULATED_SECONDS_A_POLL),
+            wait=lambda _: self._advance(_SIMULATED_SECONDS_A_POLL),
         )
         if (code := self._run(shlex.split(line), shell)) != expect:
             raise Failure(f"The demo expected exit status {expect:d} from that command, and got {code}.")
@@ -61,7 +61,7 @@ class Stage:
 
     def wait(self, seconds: float) -> None:
         """Lets simulated time pass, and shows what Slack was told meanwhile."""
-        self.box.advance(seconds)
+        self._advance(seconds)
         for payload in self.box.slack[self._messages_shown :]:
             first, *rest = html.unescape(payload["text"]).splitlines()
             self.out.say(("  Slack │ ", "magenta"), (first, "bold"))
@@ -77,6 +77,11 @@ class Stage:
         self.out.say(("  InvokeEndpoint ", "green"), f"{' '.join([endpoint, *target.values()])} → {said}")
         if expect not in said:
             raise Failure(f"The demo expected {endpoint} to serve {expect}.")
+
+    def _advance(self, seconds: float) -> None:
+        self.box.advance(seconds)
+        if self.box.errors:
+            raise Failure(f"The demo cannot go on: {self.box.errors[0]}")
 
     def _send(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
         reply = self.box.api(method, path, body, headers)

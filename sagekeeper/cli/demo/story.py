@@ -12,6 +12,7 @@ from sagekeeper.sandbox.core import Sandbox
 
 _ROLE = "arn:aws:iam::123456789012:role/serving"
 _IMAGE = "123456789012.dkr.ecr.us-east-1.amazonaws.com/xgboost:1"
+_BUCKET = "sagemaker-demo"
 _MINUTE = 60
 
 _CHURN = f"""\
@@ -21,7 +22,7 @@ Models:
     Track: {{ModelPackageGroupName: churn}}
     ExecutionRoleArn: {_ROLE}
   baseline:
-    PrimaryContainer: {{Image: "{_IMAGE}", ModelDataUrl: "s3://models/baseline.tar.gz"}}
+    PrimaryContainer: {{Image: "{_IMAGE}", ModelDataUrl: "s3://{_BUCKET}/baseline.tar.gz"}}
     ExecutionRoleArn: {_ROLE}
 EndpointConfig:
   ProductionVariants:
@@ -47,7 +48,7 @@ _RISK = f"""\
 EndpointName: risk
 Models:
   main:
-    PrimaryContainer: {{Image: "{_IMAGE}", ModelDataUrl: "s3://sagemaker-demo/risk/model.tar.gz"}}
+    PrimaryContainer: {{Image: "{_IMAGE}", ModelDataUrl: "s3://{_BUCKET}/risk/model.tar.gz"}}
     ExecutionRoleArn: {_ROLE}
 EndpointConfig:
   ProductionVariants: [{{VariantName: all, ModelName: main, InstanceType: ml.m5.large, InitialInstanceCount: 1}}]
@@ -55,10 +56,14 @@ EndpointConfig:
 _FRAUD = "EndpointName: fraud\nPolicy: {OnDrift: heal}\n"
 
 
-def tell(out: Terminal, run: Run) -> None:
+PARAMETERS = {"CleanupGraceHours": "1"}
+
+
+def tell(box: Sandbox, out: Terminal, run: Run) -> None:
     out.say("sagekeeper on a simulated AWS: every command and call is real, and only the clock is fast.")
-    with Sandbox({"CleanupGraceHours": "1"}) as box, tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         stage = Stage(box, out, run)
+        _fill_the_account(stage)
         for scene in (
             _declare,
             _approve,
@@ -112,8 +117,7 @@ def _stale_config(stage: Stage) -> None:
 def _overwritten_artifact(stage: Stage) -> None:
     stage.scene("An artifact is overwritten")
     s3: Any = stage.box.client("s3")
-    place = {"Bucket": "sagemaker-demo", "Key": "risk/model.tar.gz"}
-    s3.create_bucket(Bucket=place["Bucket"])
+    place = {"Bucket": _BUCKET, "Key": "risk/model.tar.gz"}
     approved = s3.put_object(**place, Body=b"the approved model")["ETag"].strip('"')
     _write(stage, "risk.yaml", _RISK)
     stage.command("apply risk.yaml --yes")
@@ -230,7 +234,7 @@ def _adopt(stage: Stage) -> None:
     file.write_text(observed.replace("Mode: observe", "Mode: manage"), encoding="utf-8")
     stage.command("apply search.yaml --yes")
     stage.invoke("search", "search-original")
-    stage.command("rollout search --artifact main=s3://models/search-retrained.tar.gz")
+    stage.command(f"rollout search --artifact main={_upload(stage, 'search-retrained')}")
     stage.invoke("search", "search-retrained")
     stage.command("rollback search --reason 'the original ranked better'")
     stage.invoke("search", "search-original")
@@ -245,6 +249,19 @@ def _clean_up(stage: Stage) -> None:
     stage.invoke("churn", "v1")
 
 
+def _fill_the_account(stage: Stage) -> None:
+    ecr = stage.box.client("ecr")
+    ecr.create_repository(repositoryName="xgboost")
+    ecr.put_image(repositoryName="xgboost", imageTag="1", imageManifest='{"layers": ["xgboost"]}')
+    stage.box.client("s3").create_bucket(Bucket=_BUCKET)
+    _upload(stage, "baseline")
+
+
+def _upload(stage: Stage, label: str) -> str:
+    stage.box.client("s3").put_object(Bucket=_BUCKET, Key=f"{label}.tar.gz", Body=label.encode())
+    return f"s3://{_BUCKET}/{label}.tar.gz"
+
+
 def _write(stage: Stage, name: str, content: str) -> None:
     Path(name).write_text(content, encoding="utf-8")
     _show(stage, Path(name))
@@ -256,7 +273,7 @@ def _show(stage: Stage, file: Path) -> None:
 
 
 def _register(stage: Stage, label: str, group: str = "churn") -> None:
-    containers = [{"Image": _IMAGE, "ModelDataUrl": f"s3://models/{group}-{label}.tar.gz"}]
+    containers = [{"Image": _IMAGE, "ModelDataUrl": _upload(stage, f"{group}-{label}")}]
     arn = stage.sagemaker.create_model_package(
         ModelPackageGroupName=group,
         ModelApprovalStatus="PendingManualApproval",
@@ -274,7 +291,7 @@ def _build(stage: Stage, name: str, label: str) -> None:
 
 
 def _create_config(stage: Stage, name: str, label: str) -> None:
-    container = {"Image": _IMAGE, "ModelDataUrl": f"s3://models/{name}-{label}.tar.gz"}
+    container = {"Image": _IMAGE, "ModelDataUrl": _upload(stage, f"{name}-{label}")}
     stage.sagemaker.create_model(
         ModelName=f"{name}-{label}", ExecutionRoleArn=_ROLE, PrimaryContainer=container
     )

@@ -12,7 +12,7 @@ _MOST_TOLD = 5
 def artifacts(shell: Shell) -> Check | None:
     """None when there is nothing to say."""
     try:
-        reasons = {why for status in shell.api.items("/endpoints") for why in status.get("unwatched", ())}
+        reasons = {why for status in shell.api.items("/endpoints") for why in status["unwatched"]}
     except Failure as failure:
         return Check("artifacts", Verdict.SKIPPED, f"Not checked: {failure.message}")
     if not reasons:

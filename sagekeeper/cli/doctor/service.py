@@ -47,7 +47,7 @@ def sweep(health: Json, installed: datetime | None) -> Check:
     said = f"The last one finished at {when(last)} UTC."
     if now - datetime.fromisoformat(last) > _PATIENCE:
         return Check("sweep", Verdict.FAILED, f"{said} One is due every 5 minutes.", fix)
-    if spots := health.get("blind_spots"):
+    if spots := health["blind_spots"]:
         return _blind(health, said, spots)
     return Check("sweep", Verdict.OK, said)
 

@@ -32,7 +32,7 @@ def effect(plan: Json) -> Effect:
         return Effect.DECLARE
     return (
         Effect.WAITING
-        if plan["waiting"] or plan.get("pinned")
+        if plan["waiting"] or plan["pinned"]
         else Effect.DRIFTED
         if plan["findings"]
         else Effect.NONE
@@ -46,7 +46,7 @@ def headline(plan: Json) -> str:
         return f"{plan['revision'] or 'nothing'} → revision {plan['target_revision']}"
     if plan["declaration_changes"]:
         return "the declaration changes, and nothing is deployed now"
-    if plan.get("pinned"):
+    if plan["pinned"]:
         return "a pin overrides the declaration, so nothing is deployed now"
     return "no changes to what serves now" if plan["waiting_reason"] else "no changes"
 
@@ -61,7 +61,7 @@ def summary(plans: Sequence[Json]) -> str:
 
 
 def paragraphs(plan: Json, *, with_changes: bool = True) -> list[list[Line]]:
-    every = [*plan["changes"], *plan.get("declares", ())]
+    every = [*plan["changes"], *plan["declares"]]
     changes = [line for change in every for line in change_lines(change)]
     if changes and not with_changes:
         changes = [Line(f"({counted(len(every), 'change')} not shown)")]
@@ -113,7 +113,7 @@ def _creates(plan: Json) -> bool:
 
 
 def _pins(plan: Json) -> Iterator[Line]:
-    if plan.get("pinned"):
+    if plan["pinned"]:
         yield Line(
             f"A pin holds these back. To drop it: sagekeeper resume {plan['endpoint']}", style="yellow"
         )
@@ -130,7 +130,7 @@ def _drift(plan: Json) -> Iterator[Line]:
 
 
 def _obstacles(plan: Json) -> Iterator[Line]:
-    for warning in plan.get("warnings", ()):
+    for warning in plan["warnings"]:
         yield Line(f"Warning: {warning['path']} {warning['message']}", style="yellow")
     if plan["refusal"]:
         yield Line(plan["refusal"]["message"], style="red")
@@ -139,7 +139,7 @@ def _obstacles(plan: Json) -> Iterator[Line]:
     if plan["waiting"] or plan["waiting_reason"]:
         what = f"Waiting ({plan['waiting']})" if plan["waiting"] else "Waiting"
         yield Line(f"{what}: {plan['waiting_reason'] or 'see the history'}", style="yellow")
-    if plan.get("blocked"):
+    if plan["blocked"]:
         yield Line(blocked_words(plan))
     if plan["waiting"] == "held":
         yield Line(f"To release it: sagekeeper promote {plan['endpoint']}", style="dim")

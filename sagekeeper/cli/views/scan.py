@@ -15,11 +15,11 @@ def show_scan(out: Terminal, statuses: Sequence[Json], dangling: Sequence[Json] 
     elif statuses:
         out.table(["ENDPOINT", "STATE", "KIND", "SERVES", "OWNER"], map(_row, statuses))
     for status in statuses:
-        if status["findings"] or status.get("unwatched") or not status["readable"]:
+        if status["findings"] or status["unwatched"] or not status["readable"]:
             out.say()
             out.say((status["endpoint"], "bold"))
             show_findings(out, status["findings"])
-            for why in status.get("unwatched", ()):
+            for why in status["unwatched"]:
                 out.say("  ", ("unwatched", "yellow"), ": ", why)
             if not status["readable"]:
                 out.say("  ", word("unknown"), f": {status['unknown_reason']}")

@@ -66,10 +66,10 @@ def show_status(out: Terminal, status: Json) -> None:
     if status["unknown_reason"]:
         out.say("  ", status["unknown_reason"])
     if status["serving"]:
-        swapping = any(not stage["component"] for stage in status.get("stages", ()))
+        swapping = any(not stage["component"] for stage in status["stages"])
         headings = ["SERVING", "OF THE OLD FLEET" if swapping else "TRAFFIC", "CAPACITY", "MODEL"]
         out.table(headings, map(_serving_row, status["serving"]), indent=2)
-    for stage in status.get("stages", ()):
+    for stage in status["stages"]:
         what = "Component" if stage["component"] else "The new fleet of"
         out.say(
             f"  {what} {stage['name']} is ",
@@ -77,10 +77,10 @@ def show_status(out: Terminal, status: Json) -> None:
             f". {stage['message'] or ''}".rstrip(),
         )
     show_findings(out, status["findings"])
-    for why in status.get("unwatched", ()):
+    for why in status["unwatched"]:
         out.say("  ", ("unwatched", "yellow"), ": ", why)
     show_waiting(out, status)
-    if status["freeze"] and (status["waiting"] != "frozen" or len(status.get("freezes", ())) > 1):
+    if status["freeze"] and (status["waiting"] != "frozen" or len(status["freezes"]) > 1):
         show_freeze(out, status)
     if status["muted_until"]:
         out.say(f"  Muted until {when(status['muted_until'])}")
@@ -98,17 +98,17 @@ def show_status(out: Terminal, status: Json) -> None:
 def show_findings(out: Terminal, findings: Sequence[Json]) -> None:
     for finding in findings:
         out.say("  ", (finding["kind"], "red"), ": ", finding["message"])
-        for one in finding.get("differences", ()):
+        for one in finding["differences"]:
             if one["path"] not in finding["message"]:
                 loaded, now = (json.dumps(one[side], ensure_ascii=False) for side in ("actual", "expected"))
                 out.say(f"    {one['path']}: loaded {loaded}, now {now}")
-        if by := finding.get("by"):
+        if by := finding["by"]:
             tool = f" with {by['tool']}" if by["tool"] else ""
             out.say((f"    By {by['actor']}{tool}: {by['call']}, {when(by['at'])}", "dim"))
 
 
 def show_freeze(out: Terminal, status: Json) -> None:
-    for freeze in status.get("freezes", [status["freeze"]]):
+    for freeze in status["freezes"]:
         end = f" until {when(freeze['until'])}" if freeze["until"] else ""
         lift = f"  (sagekeeper unfreeze {'--all' if freeze['everything'] else status['endpoint']})"
         out.say("  ", ("Frozen", "yellow"), f"{end} by {freeze['actor']}: {freeze['reason']}", (lift, "dim"))
@@ -118,7 +118,7 @@ def show_waiting(out: Terminal, reply: Json) -> None:
     if reply["waiting"] or reply["waiting_reason"]:
         what = f"Waiting ({reply['waiting']})" if reply["waiting"] else "Waiting"
         out.say("  ", (what, "yellow"), f": {reply['waiting_reason'] or 'see the history'}")
-    if reply.get("blocked"):
+    if reply["blocked"]:
         out.say("  ", blocked_words(reply))
     if reply["waiting"] == "held":
         out.say((f"  To release it: sagekeeper promote {reply['endpoint']}", "dim"))

@@ -35,6 +35,8 @@ class Caller:
     function: str | None = None
     lineage: Mapping[str, int] = field(default_factory=dict)
     """How often each function has run in the chain of messages that led to this call."""
+    policy: Json | None = None
+    """All that its role allows. Without one, nothing is checked."""
 
 
 class Account:

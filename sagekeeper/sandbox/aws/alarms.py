@@ -7,7 +7,7 @@ from typing import Any
 from sagekeeper.sandbox.aws.account import arn
 from sagekeeper.sandbox.aws.catalog import Asked
 from sagekeeper.sandbox.aws.moto_backends import MotoBackends
-from sagekeeper.sandbox.aws.wire import Json, Request, Response
+from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
 
 _ACTION_LISTS = ("alarm_actions", "ok_actions", "insufficient_data_actions")
 
@@ -23,15 +23,23 @@ class Alarms:
     def __init__(self, moto: MotoBackends) -> None:
         self._moto = moto
         self._used = False
+        self._log_alarms: dict[str, str] = {}
+        """The state of each. moto has none."""
         self.on_breach: list[Callable[[Breach], None]] = []
 
     def handle(self, asked: Asked, request: Request) -> Response:
         """moto resets an alarm that is put again, and runs no actions. AWS keeps the state and runs them."""
         self._used = True
         name = str((asked.params or {}).get("AlarmName"))
+        if asked.operation == "PutLogAlarm" or name in self._log_alarms:
+            known = self._log_alarms.get(name, "INSUFFICIENT_DATA")
+            self._log_alarms[name] = (asked.params or {}).get("StateValue", known)
+            return json_response(200, {})
         before = self._all().get(name)
         state = before.state_value if before else "INSUFFICIENT_DATA"
         response = self._moto.handle("cloudwatch", request)
+        if asked.operation == "DescribeAlarms" and "LogAlarm" in (asked.params or {}).get("AlarmTypes", ()):
+            return self._with_log_alarms(asked.params or {}, response)
         alarm = self._all().get(name)
         if alarm is None or response.status != 200:
             return response
@@ -45,8 +53,8 @@ class Alarms:
         return response
 
     def firing(self, names: list[str]) -> list[str]:
-        alarms = self._all()
-        return [name for name in names if name in alarms and alarms[name].state_value == "ALARM"]
+        states = {name: alarm.state_value for name, alarm in self._all().items()} | self._log_alarms
+        return [name for name in names if states.get(name) == "ALARM"]
 
     def pointing_at(self, action: str) -> list[str]:
         return [
@@ -80,6 +88,11 @@ class Alarms:
     def delete(self, names: list[str]) -> None:
         for name in names:
             self._all().pop(name, None)
+
+    def _with_log_alarms(self, request: Json, response: Response) -> Response:
+        names = request.get("AlarmNames", self._log_alarms)
+        found = [{"AlarmName": n, "StateValue": state} for n, state in self._log_alarms.items() if n in names]
+        return json_response(response.status, response.json | {"LogAlarms": found})
 
     def _all(self) -> dict[str, Any]:
         """Spares the import of moto's CloudWatch while there can be no alarm."""

@@ -11,6 +11,8 @@ from sagekeeper.sandbox.aws.alarms import Alarms
 from sagekeeper.sandbox.aws.autoscaling.service import AutoScaling
 from sagekeeper.sandbox.aws.catalog import Asked, identify, operation_model
 from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, draw
+from sagekeeper.sandbox.aws.iam.needs import needs
+from sagekeeper.sandbox.aws.iam.policies import allows
 from sagekeeper.sandbox.aws.metrics.metric_data import MetricData, asks_for_sagemaker
 from sagekeeper.sandbox.aws.metrics.traffic import Traffic
 from sagekeeper.sandbox.aws.rates import Rates
@@ -51,7 +53,7 @@ class Cloud:
         self.stacks = Stacks(clock)
         self.moto = moto_backends.MotoBackends()
         self._alarms = Alarms(self.moto)
-        self._storage = Storage(clock, self.moto)
+        self._storage = Storage(self.account, self.moto)
         self.sagemaker = SageMaker(self.account, self._alarms, self._storage)
         self.traffic = Traffic(self.account, self.sagemaker)
         self.sqs = Sqs(self.account)
@@ -92,7 +94,7 @@ class Cloud:
             raise Crash
         if effect == "lose_reply":
             raise ReplyLost
-        return response
+        return response.dated(now)
 
     def _answer(
         self, asked: Asked, request: Request, caller: Caller, effect: Effect | Refusal | None
@@ -140,16 +142,20 @@ class Cloud:
         if effect == "error":
             raise AwsError("InternalFailure", "An internal error occurred.", 500)
         if effect == "deny":
-            raise AwsError(
-                "AccessDeniedException" if asked.protocol == "json" else "AccessDenied",
-                f"User: {caller.arn} is not authorized to perform: {asked.service}:{asked.operation}",
-                400 if asked.protocol == "json" else 403,
-            )
+            raise _denial(asked, caller, f"{asked.service}:{asked.operation}")
+        if caller.policy:
+            self._authorize(asked, caller, caller.policy)
         limited = caller.kind == "service" and asked.service == "sagemaker"
         if effect == "throttle" or (limited and not self._rates.admit(asked.operation)):
             raise AwsError("ThrottlingException", "Rate exceeded")
         if asked.params is None:
             raise AwsError("SerializationException", "The request body is not a JSON object.")
+
+    def _authorize(self, asked: Asked, caller: Caller, policy: Json) -> None:
+        for need in needs(asked.service, asked.operation, asked.params or {}, self.sagemaker.tags.of):
+            if not allows(policy, need):
+                why = f"because no identity-based policy allows the {need.action} action"
+                raise _denial(asked, caller, f"{need.action} on resource: {need.resource} {why}")
 
     def _simulate(self, asked: Asked) -> Json:
         operation = self._simulated.get(asked.service, {}).get(asked.operation)
@@ -159,3 +165,11 @@ class Cloud:
             raise not_simulated(f"the {asked.protocol} protocol of {asked.service}; use a newer client")
         shape = operation_model(asked.service, asked.operation).input_shape
         return operation(shapes.checked(asked.params or {}, shape))
+
+
+def _denial(asked: Asked, caller: Caller, what: str) -> AwsError:
+    """S3, SQS and CloudWatch have kept the code and status of their older protocols."""
+    message = f"User: {caller.arn} is not authorized to perform: {what}"
+    if asked.protocol != "json" or asked.service in ("sqs", "cloudwatch"):
+        return AwsError("AccessDenied", message, 403)
+    return AwsError("AccessDeniedException", message)

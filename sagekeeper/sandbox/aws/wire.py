@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from email.utils import format_datetime
 from typing import Any, Literal
 from xml.sax.saxutils import escape
 
@@ -51,6 +53,10 @@ class Response:
     @property
     def json(self) -> Any:
         return json.loads(self.body) if self.body else None
+
+    def dated(self, at: datetime) -> "Response":
+        others = {name: value for name, value in self.headers.items() if name.lower() != "date"}
+        return replace(self, headers=others | {"Date": format_datetime(at, usegmt=True)})
 
 
 def json_response(status: int, body: object, content_type: str = "application/json") -> Response:

@@ -1,19 +1,16 @@
-"""Deploys a Chalice project into the simulated account."""
+"""Deploys the service into the simulated account: its table and queues, and what calls each function."""
 
-import importlib
-import importlib.util
-import sys
-from pathlib import Path
-from types import ModuleType
-
-from chalice.app import Chalice, CloudWatchEventConfig, ScheduledEventConfig, SQSEventConfig
+from collections.abc import Container, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from sagekeeper.sandbox.aws.cloud import Cloud
+from sagekeeper.sandbox.aws.iam.policies import Need, allows
+from sagekeeper.sandbox.aws.wire import Json
 from sagekeeper.sandbox.hosting.gateway import STAGE, Gateway
-from sagekeeper.sandbox.hosting.lambdas import Lambdas
+from sagekeeper.sandbox.hosting.lambdas import Handler, Lambdas
 from sagekeeper.sandbox.hosting.poller import Poller
 from sagekeeper.sandbox.hosting.rules import Rule
-from sagekeeper.sandbox.hosting.stack import API_FUNCTION, QUEUE, STACK_NAME, TABLE, Stack
+from sagekeeper.sandbox.hosting.stack import QUEUE, STACK_NAME, TABLE, Function, Stack
 from sagekeeper.sandbox.slack import WEBHOOK_URL
 
 _ACCOUNT_CONCURRENCY = 1000
@@ -39,40 +36,58 @@ def provision(cloud: Cloud, stack: Stack) -> None:
         cloud.moto.provide("ssm", "PutParameter", webhook)
 
 
-def deploy(cloud: Cloud, stack: Stack, project: Path, lambdas: Lambdas) -> Gateway:
-    module = _load(project / "app.py")
-    app: Chalice = module.app
-    wiring = getattr(module, "wiring", None) or importlib.import_module("chalicelib.wiring")
-    lambdas.deploy(wiring.use, stack.environment(), app.app_name)
-    for source in app.event_sources:
-        function = stack.function(source.name)
-        home, _, attribute = source.handler_string.rpartition(".")
-        handler = getattr(module if home == "app" else importlib.import_module(home), attribute)
-        if isinstance(source, CloudWatchEventConfig):
-            Rule(cloud, lambdas, function, handler).on_events(source.event_pattern)
-        elif isinstance(source, ScheduledEventConfig):
-            when = source.schedule_expression
-            Rule(cloud, lambdas, function, handler).on_schedule(
-                when if isinstance(when, str) else when.to_string()
-            )
-        elif isinstance(source, SQSEventConfig):
-            mapping = stack.queue_mapping(source.name)
-            queue = cloud.sqs.queue(str(mapping.get("Queue") or source.queue_arn or source.queue))
-            reports_failures = "ReportBatchItemFailures" in mapping.get("FunctionResponseTypes", [])
-            batch_size = int(mapping.get("BatchSize", source.batch_size))
-            concurrency = int(
-                mapping.get("ScalingConfig", {}).get("MaximumConcurrency", _ACCOUNT_CONCURRENCY)
-            )
-            Poller(lambdas, function, handler, queue, batch_size, reports_failures, concurrency).start()
-        else:
-            raise ValueError(f"the sandbox cannot host {source.name}, which has a {type(source).__name__}")
-    return Gateway(cloud.account, lambdas, stack.function(API_FUNCTION), app)
+class Hosted(NamedTuple):
+    function: Function
+    handler: Handler
+    events: Sequence[Json] = ()
+    """What calls it, as SAM writes that."""
 
 
-def _load(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("sandboxed_app", path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+class Api(NamedTuple):
+    hosted: Hosted
+    routes: Mapping[str, Container[str]]
+    """The methods of each path."""
+    binary_types: Container[str]
+
+
+class Code(Protocol):
+    """Where the functions come from: the project's source, or a built package."""
+
+    template: Json
+
+    def host(self, stack: Stack, lambdas: Lambdas) -> tuple[Api, list[Hosted]]: ...
+
+    def close(self) -> None: ...
+
+
+def deploy(cloud: Cloud, stack: Stack, code: Code, lambdas: Lambdas) -> Gateway:
+    api, others = code.host(stack, lambdas)
+    for function, handler, events in others:
+        for event in events:
+            given = event["Properties"]
+            if event["Type"] == "SQS":
+                _poll(cloud, lambdas, function, handler, given)
+            elif event["Type"] == "Schedule":
+                Rule(cloud, lambdas, function, handler).on_schedule(given["Schedule"])
+            elif event["Type"] == "EventBridgeRule":
+                Rule(cloud, lambdas, function, handler).on_events(given["Pattern"])
+            else:
+                raise ValueError(
+                    f"the sandbox cannot host {function.name}, which has a {event['Type']} event"
+                )
+    return Gateway(
+        cloud.account, lambdas, api.hosted.function, api.hosted.handler, api.routes, api.binary_types
+    )
+
+
+def _poll(cloud: Cloud, lambdas: Lambdas, function: Function, handler: Handler, mapping: Json) -> None:
+    queue = cloud.sqs.queue(str(mapping["Queue"]))
+    # Lambda reads the queue with the function's role, and makes no mapping that could not.
+    for action in ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"):
+        if function.policy and not allows(function.policy, Need(action, queue.arn)):
+            raise ValueError(f"the role of {function.name} does not allow {action} on {queue.name}")
+    reports_failures = "ReportBatchItemFailures" in mapping.get("FunctionResponseTypes", [])
+    concurrency = int(mapping.get("ScalingConfig", {}).get("MaximumConcurrency", _ACCOUNT_CONCURRENCY))
+    Poller(
+        lambdas, function, handler, queue, int(mapping["BatchSize"]), reports_failures, concurrency
+    ).start()

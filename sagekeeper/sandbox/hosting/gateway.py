@@ -1,15 +1,14 @@
-"""API Gateway's REST proxy in front of the Chalice app."""
+"""API Gateway's REST proxy in front of the API's function."""
 
 import base64
 from collections import Counter
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
-from chalice.app import Chalice
-
 from sagekeeper.sandbox.aws.account import ACCOUNT, Account, user_arn
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
-from sagekeeper.sandbox.hosting.lambdas import Lambdas
+from sagekeeper.sandbox.hosting.lambdas import Handler, Lambdas
 from sagekeeper.sandbox.hosting.stack import Function
 
 STAGE = "api"
@@ -22,19 +21,21 @@ class Gateway:
     account: Account
     lambdas: Lambdas
     function: Function
-    app: Chalice
+    handler: Handler
+    routes: Mapping[str, Container[str]]
+    binary_types: Container[str]
 
     def handle(self, request: Request) -> Response:
         """The request's path is without the stage."""
         self.account.clock.tick()
         resource, parameters = self._route(request.path)
-        if resource is None or request.method not in self.app.routes[resource]:
+        if resource is None or request.method not in self.routes[resource]:
             # This is what API Gateway says of a route that it does not have.
             return json_response(403, {"message": "Missing Authentication Token"})
         if len(request.body) > _MAX_BODY_BYTES:
             return json_response(413, {"message": "Request Too Long"})
         result = self.lambdas.invoke(
-            self.function, self.app, self._event(request, resource, parameters), Counter()
+            self.function, self.handler, self._event(request, resource, parameters), Counter()
         )
         if result.ending == "timed_out":
             return json_response(504, {"message": "Endpoint request timed out"})
@@ -45,9 +46,7 @@ class Gateway:
     def _route(self, path: str) -> tuple[str | None, dict[str, str]]:
         """A literal segment wins over a parameter. Parameters reach the function still percent-encoded."""
         given = path.removesuffix("/").split("/")
-        for resource in sorted(
-            self.app.routes, key=lambda route: [part[:1] == "{" for part in route.split("/")]
-        ):
+        for resource in sorted(self.routes, key=lambda route: [part[:1] == "{" for part in route.split("/")]):
             parts = resource.removesuffix("/").split("/")
             pairs = list(zip(parts, given, strict=False))
             if len(parts) == len(given) and all(
@@ -58,7 +57,7 @@ class Gateway:
 
     def _event(self, request: Request, resource: str, parameters: dict[str, str]) -> Json:
         query = parse_qs(request.query, keep_blank_values=True)
-        binary = request.headers.get("content-type", "").partition(";")[0] in self.app.api.binary_types
+        binary = request.headers.get("content-type", "").partition(";")[0] in self.binary_types
         body = base64.b64encode(request.body) if binary else request.body
         return {
             "resource": resource,

@@ -79,7 +79,7 @@ class Lambdas:
         self._cloud = cloud
         self._clock = cloud.account.clock
         self._slack = slack
-        self._logs = logs
+        self.logs = logs
         self._errors = errors
         self._running: Invocation | None = None
         self._use: Callable[[Platform], None] = lambda _: None
@@ -88,7 +88,7 @@ class Lambdas:
         self._strands = Strands(self._clock)
         self._chances: dict[int | None, random.Random] = {}
         self._warm: dict[str, list[_Container]] = defaultdict(list)
-        self.session = local_session("service", self._call_aws, self.sleep)
+        self.session = local_session("service", self.call_aws, self.sleep)
         # Invocations that run one at a time all use this container.
         self._home = self._container = _Container(self._new_platform())
 
@@ -191,8 +191,8 @@ class Lambdas:
             session=self.session,
             clock=self,
             environ=self._environ,
-            post=self._post,
-            emit=self._logs.append,
+            post=self.post,
+            emit=self.logs.append,
             chance=random.Random(self._chance.random()),
         )
 
@@ -205,7 +205,7 @@ class Lambdas:
 
     def _run(self, handler: Handler, event: Json, invocation: Invocation) -> Result:
         try:
-            with captured(self._logger, self._clock, self._logs, self._errors):
+            with captured(self._logger, self._clock, self.logs, self._errors):
                 # Both the event and the result cross Lambda's boundary as JSON.
                 value = handler(json.loads(json.dumps(event)), invocation)
                 return Result("returned", json.loads(json.dumps(value)))
@@ -216,7 +216,7 @@ class Lambdas:
                 self._errors.append(error)
             return Result("raised")
 
-    def _call_aws(self, request: Request) -> Response:
+    def call_aws(self, request: Request) -> Response:
         with self._in_flight():
             return self._reach_aws(request)
 
@@ -225,15 +225,14 @@ class Lambdas:
         name = running.function.name if running else None
         identity = f"arn:aws:sts::{ACCOUNT}:assumed-role/{STACK_NAME}/{name or 'service'}"
         try:
-            return self._cloud.handle(
-                request, Caller("service", identity, name, running.lineage if running else {})
-            )
+            lineage, policy = (running.lineage, running.function.policy) if running else ({}, None)
+            return self._cloud.handle(request, Caller("service", identity, name, lineage, policy))
         except Crash:
             if running:
                 running.killed = "crashed"
             raise
 
-    def _post(self, url: str, body: bytes) -> Reply:
+    def post(self, url: str, body: bytes) -> Reply:
         with self._in_flight():
             return self._slack.post(url, body)
 

@@ -1,17 +1,14 @@
-"""What the project's `.chalice/` folder says should be deployed."""
+"""A CloudFormation template with its parameters given: the built one, or the part of it in `.chalice/`."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, arn
 from sagekeeper.sandbox.aws.wire import Json
 
 STACK_NAME = "sagekeeper"
-API_FUNCTION = "api_handler"
 TABLE = "AWS::DynamoDB::Table"
 QUEUE = "AWS::SQS::Queue"
 
@@ -22,7 +19,7 @@ _PSEUDO = {
     "AWS::Partition": "aws",
     "AWS::URLSuffix": "amazonaws.com",
 }
-_CHALICE_TIMEOUT = 60
+_API_ID = "abc123"
 
 
 @dataclass(frozen=True)
@@ -31,27 +28,43 @@ class Function:
     timeout: int
     memory: int
     may_recurse: bool
+    policy: Json | None = None
+    """All that its role allows, where it has one."""
 
 
 class Stack:
-    def __init__(self, project: Path, parameters: Mapping[str, str]) -> None:
-        self._template: Json = json.loads((project / ".chalice/resources.json").read_text())
-        self._config: Json = json.loads((project / ".chalice/config.json").read_text())
-        self._stage: Json = self._config.get("stages", {}).get("dev", {})
-        self._resources: Json = self._template.get("Resources", {})
-        declared = self._template.get("Parameters", {})
+    def __init__(self, template: Json, parameters: Mapping[str, str]) -> None:
+        """A parameter that is not given has its default. Raises ValueError for one that is not allowed."""
+        self._template = template
+        self._resources: Json = template.get("Resources", {})
+        self._declared: Json = template.get("Parameters", {})
+        self.parameters = _parameters(self._declared, parameters)
+
+    @classmethod
+    def with_every_grant(cls, template: Json, parameters: Mapping[str, str]) -> "Stack":
+        """The sandbox's stack may do everything, unless the parameters say otherwise."""
+        declared = template.get("Parameters", {})
         grants = {name: "true" for name in declared if name.startswith("Allow")}
         if "ExecutionRoleArns" in declared:
             grants["ExecutionRoleArns"] = f"arn:aws:iam::{ACCOUNT}:role/*"
-        self.parameters = _parameters(declared, {**grants, **parameters})
+        return cls(template, {**grants, **parameters})
+
+    def unresolved(self, kind: str) -> dict[str, Json]:
+        """The properties of each resource of this type that the conditions keep, by its logical name."""
+        return {
+            logical: resource.get("Properties", {})
+            for logical, resource in self._resources.items()
+            if resource.get("Type") == kind
+            and ("Condition" not in resource or self.resolve({"Condition": resource["Condition"]}))
+        }
+
+    def properties(self, logical: str) -> Json:
+        found: Json = self._resources.get(logical, {}).get("Properties", {})
+        return found
 
     def resources(self, kind: str) -> dict[str, Json]:
         """The resolved properties of each table or queue, by its physical name."""
-        return {
-            self._physical_name(logical): self.resolve(resource.get("Properties", {}))
-            for logical, resource in self._resources.items()
-            if resource.get("Type") == kind
-        }
+        return {self._physical_name(name): self.resolve(one) for name, one in self.unresolved(kind).items()}
 
     def physical_ids(self) -> dict[str, tuple[str, str]]:
         """The type and id of each table or queue, by its logical name."""
@@ -61,41 +74,42 @@ class Stack:
             if resource.get("Type") in (TABLE, QUEUE)
         }
 
-    def environment(self) -> dict[str, str]:
-        shared = self._template.get("Globals", {}).get("Function", {}).get("Environment", {})
-        variables = {
-            "AWS_REGION": REGION,
-            "AWS_DEFAULT_REGION": REGION,
-            **self.resolve(shared.get("Variables", {})),
-            **self._config.get("environment_variables", {}),
-            **self._stage.get("environment_variables", {}),
-        }
+    def environment(self, logical: str = "") -> dict[str, str]:
+        """That of every function, with what this one adds."""
+        variables = {"AWS_REGION": REGION, "AWS_DEFAULT_REGION": REGION}
+        for holder in (self._template.get("Globals", {}).get("Function", {}), self.properties(logical)):
+            variables |= self.resolve(holder.get("Environment", {}).get("Variables", {}))
         return {name: str(value) for name, value in variables.items()}
 
-    def function(self, name: str) -> Function:
-        settings = self._config | self._stage | self._stage.get("lambda_functions", {}).get(name, {})
-        merged = self._overrides(name)
-        return Function(
-            name,
-            int(self.resolve(merged.get("Timeout", settings.get("lambda_timeout", _CHALICE_TIMEOUT)))),
-            int(settings.get("lambda_memory_size", 128)),
-            self.resolve(merged.get("RecursiveLoop")) == "Allow",
-        )
-
-    def queue_mapping(self, function: str) -> Json:
-        """What the merged template changes in the event source that Chalice generates."""
-        source = self._overrides(function).get("Events", {}).get(f"{_logical(function)}SqsEventSource", {})
-        mapping: Json = self.resolve(source.get("Properties", {}))
-        return mapping
+    def policy_of(self, role: str) -> Json:
+        """A role's own policies and those that are attached to it, as one."""
+        attached = self.unresolved("AWS::IAM::ManagedPolicy").values()
+        policies = [
+            *self.properties(role).get("Policies", ()),
+            *(one for one in attached if {"Ref": role} in one.get("Roles", ())),
+        ]
+        return {
+            "Statement": [
+                each for one in policies for each in self.resolve(one["PolicyDocument"])["Statement"]
+            ]
+        }
 
     def resolve(self, value: Any) -> Any:
         match value:
             case {"Ref": "AWS::NoValue"}:
                 return None
+            case {"Ref": str(name)} if self._declared.get(name, {}).get("Type") == "CommaDelimitedList":
+                return [part.strip() for part in self.parameters[name].split(",")]
             case {"Ref": str(name)}:
                 return self._lookup(name)
+            case {"Condition": str(name)}:
+                return self.resolve(self._template["Conditions"][name])
             case {"Fn::If": [name, yes, no]}:
-                return self.resolve(yes if self.resolve(self._template["Conditions"][name]) else no)
+                return self.resolve(yes if self.resolve({"Condition": name}) else no)
+            case {"Fn::Not": [condition]}:
+                return not self.resolve(condition)
+            case {"Fn::Split": [separator, text]}:
+                return self.resolve(text).split(separator)
             case {"Fn::Equals": [left, right]}:
                 return self.resolve(left) == self.resolve(right)
             case {"Fn::And": conditions}:
@@ -110,15 +124,11 @@ class Stack:
                 return separator.join(self.resolve(parts))
             case dict():
                 if unknown := [key for key in value if key.startswith("Fn::")]:
-                    raise ValueError(f"resources.json: the sandbox cannot resolve this {unknown[0]}")
+                    raise ValueError(f"the sandbox cannot resolve the template's {unknown[0]}")
                 return {key: self.resolve(item) for key, item in value.items()}
             case list():
-                return [self.resolve(item) for item in value]
+                return [item for item in map(self.resolve, value) if item is not None]
         return value
-
-    def _overrides(self, function: str) -> Json:
-        properties: Json = self._resources.get(_logical(function), {}).get("Properties", {})
-        return properties
 
     def _lookup(self, reference: str) -> str:
         if reference in (known := _PSEUDO | self.parameters):
@@ -134,18 +144,16 @@ class Stack:
             }[kind]
             if attribute in attributes:
                 return attributes[attribute]
-        raise ValueError(f"resources.json: the sandbox cannot resolve {reference}")
+        if (kind, attribute) == ("AWS::Logs::LogGroup", "Arn"):
+            return arn("logs", f"log-group:{self.resolve(self.properties(logical)['LogGroupName'])}:*")
+        if reference == "RestAPI":
+            return _API_ID
+        raise ValueError(f"the sandbox cannot resolve the template's {reference}")
 
     def _physical_name(self, logical: str) -> str:
         properties = self._resources[logical].get("Properties", {})
         given = properties.get("TableName") or properties.get("QueueName")
         return str(self.resolve(given)) if given else f"{STACK_NAME}-{logical}"
-
-
-def _logical(function: str) -> str:
-    return (
-        "APIHandler" if function == API_FUNCTION else "".join(map(str.capitalize, re.split("[-_]", function)))
-    )
 
 
 def _parameters(declared: Json, given: Mapping[str, str]) -> dict[str, str]:
@@ -154,7 +162,7 @@ def _parameters(declared: Json, given: Mapping[str, str]) -> dict[str, str]:
     values = {name: given.get(name, rules.get("Default")) for name, rules in declared.items()}
     for name, value in values.items():
         if value is None or not _allowed(str(value), declared[name]):
-            raise ValueError(f"the stack's parameter {name} cannot be {value!r}")
+            raise ValueError(f"the stack's parameter {name} cannot be {value!r}: it {_rule(declared[name])}")
     return {name: str(value) for name, value in values.items()}
 
 
@@ -165,4 +173,14 @@ def _allowed(value: str, rules: Json) -> bool:
             rules.get("MaxValue", value)
         ):
             return False
-    return value in map(str, rules.get("AllowedValues", [value]))
+    parts = [part.strip() for part in value.split(",")] if rules["Type"] == "CommaDelimitedList" else [value]
+    fits = all(re.fullmatch(rules.get("AllowedPattern", ".*"), part) for part in parts)
+    return fits and value in map(str, rules.get("AllowedValues", [value]))
+
+
+def _rule(rules: Json) -> str:
+    if "AllowedValues" in rules:
+        return f"must be one of {', '.join(map(str, rules['AllowedValues']))}"
+    if rules["Type"] == "Number":
+        return f"must be a number, {rules['MinValue']} or more" if "MinValue" in rules else "must be a number"
+    return str(rules.get("ConstraintDescription", "must be given"))

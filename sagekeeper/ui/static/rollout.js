@@ -16,7 +16,7 @@ function step({ status, description, note }) {
 }
 
 export function models(rollout) {
-  return Object.entries(rollout.models ?? {}).map(([key, model]) => h("div", h("code", `${key}: ${model}`)));
+  return Object.entries(rollout.models).map(([key, model]) => h("div", h("code", `${key}: ${model}`)));
 }
 
 export function rolloutCard(rollout, action) {

@@ -82,13 +82,15 @@ class Models:
         source, image = container.get("ModelDataSource", {}).get("S3DataSource", {}), container.get("Image")
         url = container.get("ModelDataUrl") or container.get("ArtifactUrl") or source.get("S3Uri")
         prefix = source.get("S3DataType") == "S3Prefix" or str(url).endswith("/")
+        # A component's URL may be that of a folder, with or without the last slash.
+        folder = "ArtifactUrl" in container and self._storage.s3.etag(f"{url}/", prefix=True)
         return Loaded(
             image,
             url,
             container.get("ModelPackageName"),
             container.get("Marketplace", False),
             multi_model,
-            self._storage.s3.etag(url, prefix=prefix) if url and not multi_model else None,
+            folder or self._storage.s3.etag(url, prefix=prefix) if url and not multi_model else None,
             self._storage.ecr.digest(image) if image else None,
         )
 

@@ -1,0 +1,1 @@
+"""IAM: what each call needs, and whether a policy allows it."""
