@@ -37,6 +37,7 @@ from tests.world import (
     step_policy,
     tracked,
     tracking_policy,
+    two_variants,
     variant,
 )
 
@@ -215,6 +216,89 @@ def pinned_and_blocked(world):
     world.settle()
 
 
+# Recorded from b37fdf7, which added ramps.
+
+
+def ramping_up(world, error_rate=0.001, scaled=False):
+    world.deploy(two_variants(a=1, b=0))
+    if scaled:
+        world.autoscale(variant="b")
+        world.advance(2 * MINUTE)
+    world.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
+    world.fault({"behaviour": {"match": "other", "error_rate": error_rate}})
+    world.post("rollouts", ramp={"variant": "b", "steps": [20, 100], "seconds": 300})
+
+
+@story
+def mid_ramp(world):
+    ramping_up(world)
+    world.advance(3 * MINUTE)
+
+
+@story
+def ramp_paused(world):
+    mid_ramp(world)
+    world.call("PUT", "/endpoints/churn/freeze", {"reason": "a launch"})
+    world.advance(10 * MINUTE)
+
+
+@story
+def ramp_turning_back(world):
+    ramping_up(world, error_rate=0.5)
+    into_update(world, "UpdateEndpointWeightsAndCapacities", 2)
+
+
+@story
+def ramp_with_raised_minimum(world):
+    ramping_up(world, scaled=True)
+    into_update(world, "RegisterScalableTarget")
+
+
+@story
+def judging_a_bake(world):
+    world.deploy()
+    world.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
+    world.declare(declaration(Verify={"Metrics": {}}))
+    world.advance(10 * MINUTE)
+    world.release("v2")
+
+
+@story
+def failed_verification(world):
+    """Version 2 is blocked here and suspect on the endpoint `other`, which waits for it."""
+    world.deploy(declaration(name="other"))
+    world.deploy(declaration(Verify={"Invoke": VERIFY["Invoke"]}))
+    world.call("PUT", "/endpoints/other/freeze", {"reason": "a launch"})
+    release(world, "nonsense")
+    world.call("DELETE", "/endpoints/other/freeze")
+    world.advance(MINUTE)
+
+
+@story
+def adapter_rolled_back(world):
+    def with_adapters(legal):
+        return hosting(
+            {"chat": component(), "legal": adapter("chat", legal), "support": adapter("chat", "s1")}
+        )
+
+    world.deploy(with_adapters("l1"))
+    world.deploy(with_adapters("l2"))
+    world.post("rollback")
+    world.settle()
+
+
+@story
+def everything_pinned(world):
+    """A rollback has pinned a model and a config, and a request the weights. The bad model's artifact is v2."""
+    world.deploy(two_variants() | {"Models": {"main": model("v1"), "other": model("other")}})
+    changed = two_variants() | {"Models": {"main": model("v2"), "other": model("other")}}
+    changed["EndpointConfig"]["ProductionVariants"][0]["InstanceType"] = "ml.c5.large"
+    world.deploy(changed)
+    for route, body in (("rollback", {}), ("rollouts", {"weights": {"b": 3}})):
+        world.post(route, **body)
+        world.settle()
+
+
 # Endpoints at rest.
 
 
@@ -303,7 +387,9 @@ def account_writes(box):
     return [
         {"at": call.at.isoformat(), "service": call.service, "name": call.operation, "params": call.params}
         for call in box.calls
-        if call.service in theirs and not call.error and not call.operation.startswith(("Describe", "List"))
+        if call.service in theirs
+        and not call.error
+        and not call.operation.startswith(("Describe", "List", "Get"))
     ]
 
 
