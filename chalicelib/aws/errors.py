@@ -6,6 +6,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
 from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.core.values import sentences
 
 
 class Meaning(Enum):
@@ -97,5 +98,7 @@ def classify(error: ClientError | BotoCoreError, operation: str, params: Any) ->
     elif meaning is None:
         server_fault = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400) >= 500
         meaning = Meaning.UNCERTAIN if server_fault else Meaning.REFUSED
-    hint = next((f" {fix}" for action, fix in _FIXES.items() if action in text), "")
-    return AwsError(meaning, operation, scrubbed(text, params)[:_LONGEST_MESSAGE] + hint, code)
+    hint = next((fix for action, fix in _FIXES.items() if action in text), None)
+    return AwsError(
+        meaning, operation, sentences(scrubbed(text, params)[:_LONGEST_MESSAGE], hint) or "", code
+    )

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -102,5 +103,9 @@ def main() -> None:
     if not sys.stdout.isatty():
         # Typer would draw boxes into a pipe, and in GitHub Actions colour them.
         app.rich_markup_mode = None
+    # So that temporary folders and child processes are cleaned up, as they are after Ctrl-C.
+    for name in signal.Signals.__members__.keys() & {"SIGTERM", "SIGHUP"}:
+        if signal.getsignal(signal.Signals[name]) is signal.SIG_DFL:
+            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     shell = Shell().given(url=os.environ.get("SAGEKEEPER_URL"), stack=os.environ.get("SAGEKEEPER_STACK"))
     sys.exit(run(sys.argv[1:], shell))

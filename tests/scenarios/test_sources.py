@@ -506,3 +506,11 @@ def test_under_kms_both_ways_that_the_finding_advises_clear_it(world):
     assert checked(world) == ["stale_artifact"]
     run(world, "rollouts", restart=True)
     assert checked(world) == []
+
+
+def test_an_https_address_names_its_key_in_percent_encoding(world):
+    upload(world, "e n")
+    world.deploy(declaration(model(ModelDataUrl="https://models.s3.amazonaws.com/e%20n.tar.gz")))
+    assert checked(world) == []
+    upload(world, "e n", "second")
+    assert checked(world) == ["stale_artifact"]

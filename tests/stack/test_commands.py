@@ -133,10 +133,11 @@ def test_a_folder_that_cannot_be_made_is_one_sentence(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("--package nowhere", "sagekeeper package nowhere"),
+        ("--package nowhere", "nowhere/sam.json cannot be read"),
         ("--parameter AllowRollout=false", "has no parameter AllowRollout"),
         ("--parameter AllowRollouts=no", "must be one of true, false"),
         ("--parameter ExecutionRoleArns=serving", "must be role ARNs"),
+        ("--parameter MaxAutomaticRollouts=1.5", "must be a whole number"),
         ("--parameter AllowRollouts", "takes NAME=VALUE"),
     ],
 )

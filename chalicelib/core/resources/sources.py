@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
+from urllib.parse import unquote
 
 from chalicelib.core.resources.aws_images import AWS_IMAGE_ACCOUNTS
 from chalicelib.core.values import Json, Value, digest
@@ -40,7 +41,9 @@ class Source(Value):
     @property
     def bucket_and_key(self) -> tuple[str, str] | None:
         parts = next(filter(None, (form.fullmatch(self.address) for form in _IN_S3)), None)
-        return (parts[1], parts[2]) if parts else None
+        if parts is None:
+            return None
+        return parts[1], unquote(parts[2]) if self.address.startswith("https:") else parts[2]
 
     @property
     def registry_repository_and_tag(self) -> tuple[str, str, str]:

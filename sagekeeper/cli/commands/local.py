@@ -72,6 +72,9 @@ def sandbox(
                 while not stopped.wait(0.2):
                     while box.errors:
                         shell.out.warn(("A function failed: ", "red"), str(box.errors.pop(0)))
+                    while box.logs:
+                        if "Traceback" in (line := box.logs.pop(0)):
+                            shell.out.warn(("A function logged an error: ", "red"), line)
     except OSError as error:
         raise Failure(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
     return Exit.FINE

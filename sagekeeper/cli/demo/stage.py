@@ -55,7 +55,9 @@ class Stage:
             platform=Platform(session=self.box.session, clock=_Clock(self.box)),
             wait=lambda _: self._advance(_SIMULATED_SECONDS_A_POLL),
         )
-        if (code := self._run(shlex.split(line), shell)) != expect:
+        code = self._run(shlex.split(line), shell)
+        self._advance(0)
+        if code != expect:
             raise Failure(f"The demo expected exit status {expect:d} from that command, and got {code}.")
         self.wait(5)
 

@@ -12,7 +12,7 @@ from sagekeeper.sandbox.aws.autoscaling.service import AutoScaling
 from sagekeeper.sandbox.aws.catalog import Asked, identify, operation_model
 from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, draw
 from sagekeeper.sandbox.aws.iam.needs import needs
-from sagekeeper.sandbox.aws.iam.policies import allows
+from sagekeeper.sandbox.aws.iam.policies import why_denied
 from sagekeeper.sandbox.aws.metrics.metric_data import MetricData, asks_for_sagemaker
 from sagekeeper.sandbox.aws.metrics.traffic import Traffic
 from sagekeeper.sandbox.aws.rates import Rates
@@ -153,8 +153,7 @@ class Cloud:
 
     def _authorize(self, asked: Asked, caller: Caller, policy: Json) -> None:
         for need in needs(asked.service, asked.operation, asked.params or {}, self.sagemaker.tags.of):
-            if not allows(policy, need):
-                why = f"because no identity-based policy allows the {need.action} action"
+            if why := why_denied(policy, need):
                 raise _denial(asked, caller, f"{need.action} on resource: {need.resource} {why}")
 
     def _simulate(self, asked: Asked) -> Json:

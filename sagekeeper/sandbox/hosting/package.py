@@ -4,6 +4,7 @@ import json
 import platform
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,6 @@ class Package:
     """Raises ValueError for a folder that holds no package, or one that this machine cannot run."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
         self._task = TemporaryDirectory(prefix="sagekeeper-task-")
         self._processes: list[Processes] = []
         try:
@@ -30,9 +30,11 @@ class Package:
             runtime = self.template["Resources"][_API_HANDLER]["Properties"]["Runtime"]
             with zipfile.ZipFile(folder / "deployment.zip") as archive:
                 archive.extractall(self._task.name)
+                if "app.py" not in archive.namelist():
+                    raise zipfile.BadZipFile("it has no app.py")
         except OSError as error:
             raise self._unusable(f"{error.filename} cannot be read ({error.strerror})") from None
-        except zipfile.BadZipFile as error:
+        except (zipfile.BadZipFile, zlib.error) as error:
             raise self._unusable(f"deployment.zip is damaged ({error})") from None
         except (ValueError, LookupError, TypeError):
             raise self._unusable("sam.json is not sagekeeper's template") from None
@@ -43,8 +45,10 @@ class Package:
             hosted = {name: self._hosted(stack, lambdas, name) for name in stack.unresolved(_FUNCTION)}
             definition = stack.properties("RestAPI")["DefinitionBody"]
             routes = {path: [one.upper() for one in methods] for path, methods in definition["paths"].items()}
-        except LookupError as error:
-            raise self._unusable(f"sam.json lacks {error}") from None
+        except (LookupError, TypeError) as error:
+            raise self._unusable(
+                f"a function, its role or the API is not in sam.json as it was built ({error!r})"
+            ) from None
         binary_types = definition.get("x-amazon-apigateway-binary-media-types", ())
         return Api(hosted.pop(_API_HANDLER), routes, binary_types), list(hosted.values())
 
@@ -70,7 +74,7 @@ class Package:
 
     def _unusable(self, why: str) -> ValueError:
         self._task.cleanup()
-        return ValueError(f"{why}. Build the package with: sagekeeper package {self._folder}")
+        return ValueError(f"{why}. Give the folder that `sagekeeper package DIR` wrote.")
 
 
 def _check_machine(runtime: str) -> None:

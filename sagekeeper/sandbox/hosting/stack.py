@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, arn
+from sagekeeper.sandbox.aws.iam.policies import listed
 from sagekeeper.sandbox.aws.wire import Json
 
 STACK_NAME = "sagekeeper"
@@ -83,16 +84,19 @@ class Stack:
 
     def policy_of(self, role: str) -> Json:
         """A role's own policies and those that are attached to it, as one."""
-        attached = self.unresolved("AWS::IAM::ManagedPolicy").values()
+        given = self._resources[role]["Properties"]
+        if unknown := given.keys() & {"ManagedPolicyArns", "PermissionsBoundary"}:
+            raise ValueError(f"the sandbox cannot judge {role}, which has {' and '.join(sorted(unknown))}")
+        attached = (
+            *self.unresolved("AWS::IAM::ManagedPolicy").values(),
+            *self.unresolved("AWS::IAM::Policy").values(),
+        )
         policies = [
-            *self.properties(role).get("Policies", ()),
+            *given.get("Policies", ()),
             *(one for one in attached if {"Ref": role} in one.get("Roles", ())),
         ]
-        return {
-            "Statement": [
-                each for one in policies for each in self.resolve(one["PolicyDocument"])["Statement"]
-            ]
-        }
+        documents = (self.resolve(one["PolicyDocument"]) for one in policies)
+        return {"Statement": [each for document in documents for each in listed(document["Statement"])]}
 
     def resolve(self, value: Any) -> Any:
         match value:
@@ -161,7 +165,9 @@ def _parameters(declared: Json, given: Mapping[str, str]) -> dict[str, str]:
         raise ValueError(f"the stack has no parameter {', '.join(unknown)}; it has {', '.join(declared)}")
     values = {name: given.get(name, rules.get("Default")) for name, rules in declared.items()}
     for name, value in values.items():
-        if value is None or not _allowed(str(value), declared[name]):
+        if value is None:
+            raise ValueError(f"the stack's parameter {name} has no default, so it must be given")
+        if not _allowed(str(value), declared[name]):
             raise ValueError(f"the stack's parameter {name} cannot be {value!r}: it {_rule(declared[name])}")
     return {name: str(value) for name, value in values.items()}
 
@@ -183,4 +189,4 @@ def _rule(rules: Json) -> str:
         return f"must be one of {', '.join(map(str, rules['AllowedValues']))}"
     if rules["Type"] == "Number":
         return f"must be a number, {rules['MinValue']} or more" if "MinValue" in rules else "must be a number"
-    return str(rules.get("ConstraintDescription", "must be given"))
+    return str(rules.get("ConstraintDescription", "does not fit its pattern"))

@@ -19,7 +19,14 @@ class Need:
 
 
 def allows(policy: Json, need: Need) -> bool:
-    return {one["Effect"] for one in policy["Statement"] if _applies(one, need)} == {"Allow"}
+    return why_denied(policy, need) is None
+
+
+def why_denied(policy: Json, need: Need) -> str | None:
+    effects = {one["Effect"] for one in policy["Statement"] if _applies(one, need)}
+    if "Deny" in effects:
+        return "with an explicit deny in an identity-based policy"
+    return None if effects else f"because no identity-based policy allows the {need.action} action"
 
 
 def check_policy(policy: Json) -> None:
