@@ -87,7 +87,7 @@ def revision(of=1, declared=None):
     if of is None or isinstance(of, Revision):
         return of
     declared = declared or declare()
-    keys = declared.outline.slots.values() & declared.model_entries.keys()
+    keys = declared.outline.model_keys.values() & declared.model_entries.keys()
     models = {key: declared.model(key, package(of) if key in declared.tracks else None) for key in keys}
     return declared.outline.but(models=models)
 
@@ -225,7 +225,7 @@ def _in_service(applied, live, status):
     variants = tuple(map(live_variant, applied.config["ProductionVariants"]))
     remembered = {
         "applied": applied,
-        "born": NOW - DAY,
+        "endpoint_created": NOW - DAY,
         "managed": frozenset(applied.entries),
         "record": ServingRecord(config_name="live", content=applied.endpoint_content(), filled={}),
         "components": {

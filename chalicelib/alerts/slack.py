@@ -22,7 +22,7 @@ class Undelivered(Exception):
         self.retry_after = retry_after
 
 
-class Refused(Undelivered):
+class MessageRefused(Undelivered):
     """Slack objects to the message itself, so the same one will never be accepted."""
 
 
@@ -41,7 +41,7 @@ class Slack:
             # The webhook may have been replaced since it was read.
             self._parameters.store.clear()
             wait = int(reply.retry_after) if reply.retry_after and reply.retry_after.isdecimal() else 0
-            failure = Refused if reply.status in (400, 413) else Undelivered
+            failure = MessageRefused if reply.status in (400, 413) else Undelivered
             raise failure(f"Slack answered {reply.status}: {reply.text[:100]}", wait)
 
     def channels(self) -> list[str]:

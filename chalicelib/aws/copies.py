@@ -27,7 +27,7 @@ class Copy(Value):
     value: Any = None
 
 
-class Stored(Value):
+class Cache(Value):
     described: dict[str, Copy] = {}
     listed: dict[str, Copy] = {}
     unfinished: bool = False
@@ -46,14 +46,14 @@ class Copies:
     def __init__(
         self,
         clock: Clock,
-        load: Callable[[], Stored] = Stored,
+        load: Callable[[], Cache] = Cache,
         *,
         quick: bool = False,
         rechecks: bool = False,
     ) -> None:
         self._clock, self._load, self._began = clock, load, clock.now()
         self._rechecks = _RECHECKS_A_LOOK * rechecks
-        self._stored, self._used = Stored(), set[str]()
+        self._stored, self._used = Cache(), set[str]()
         self.quick, self.in_use, self.reads, self.overdue = quick, False, 0, False
         self.stamps: dict[str, str] = {}
         """For each host, something that changes whenever a rollout may have changed its parts."""
@@ -118,7 +118,7 @@ class Copies:
             items, number = items + found, number + 1
         return items, self._stored.listed[f"{key}/0"].at
 
-    def to_store(self, *, finished: bool, spared: Container[str]) -> Stored:
+    def to_store(self, *, finished: bool, spared: Container[str]) -> Cache:
         """A finished look drops the old copies that it had no use for, unless they are `spared`."""
 
         def kept(copies: dict[str, Copy]) -> dict[str, Copy]:
@@ -133,7 +133,7 @@ class Copies:
 
         stored = self._stored
         unfinished = not finished or (self.quick and stored.unfinished)
-        return Stored(described=kept(stored.described), listed=kept(stored.listed), unfinished=unfinished)
+        return Cache(described=kept(stored.described), listed=kept(stored.listed), unfinished=unfinished)
 
     def _copy(self, kind: Any, value: Any, mark: str) -> Copy:
         self.reads += 1

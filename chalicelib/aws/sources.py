@@ -31,7 +31,7 @@ def read_sources(aws: Aws, sources: Iterable[Source]) -> dict[str, Stored]:
             )
         except AwsError as error:
             if error.code in ("NoSuchBucket", "RepositoryNotFoundException", "ImageNotFoundException"):
-                found[source.key] = Stored(homeless=error.code != "ImageNotFoundException")
+                found[source.key] = Stored(place_is_gone=error.code != "ImageNotFoundException")
             else:
                 found[source.key] = Stored(unwatched=str(error), passing=error.passing)
                 down |= {client: found[source.key]} if error.passing else {}

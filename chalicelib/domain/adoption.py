@@ -63,7 +63,7 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
                 f"its config {endpoint.config} has been deleted. Adopt it with --config-led, or put that back"
             )
         revision = _revision(situation, named)
-        if missing := sorted(set(revision.slots.values()) - revision.models.keys()):
+        if missing := sorted(set(revision.model_keys.values()) - revision.models.keys()):
             raise Unadoptable(
                 f"its model {missing[0]} has been deleted. Adopt it with --config-led, or put that back"
             )
@@ -107,11 +107,11 @@ def _revision(situation: Situation, named: Content) -> Revision:
     live = NOTHING.but(components=bodies).with_contents(contents)
     # A model's key is the variant or component that first uses it, since AWS's names mostly hold a date or a hash.
     keys: dict[str, str] = {}
-    for slot, name in live.slots.items():
+    for slot, name in live.model_keys.items():
         owner = re.split(r"[.\[\]]+", slot)[1 if slot.startswith(COMPONENTS) else 2]
         keys.setdefault(name, "main" if len(live.models) == 1 else name if owner in keys.values() else owner)
     return NOTHING.but(components=bodies).with_contents(
-        contents, {slot: keys[name] for slot, name in live.slots.items()}
+        contents, {slot: keys[name] for slot, name in live.model_keys.items()}
     )
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from chalicelib.core.resources.component import Component
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.endpoint import Endpoint, Resource
 from chalicelib.core.resources.kinds import COMPONENT, VARIANT
 from chalicelib.core.resources.packages import Package, Version, in_group
@@ -72,7 +72,7 @@ class Observation(Value):
         """What an endpoint would load from this config now."""
         if not (config := self.configs.get(config_name)):
             return None
-        names = slots(config.body).values()
+        names = named_models(config.body).values()
         return Content(config=config.body, models={name: self.model_body(name) for name in names})
 
     def lost_approval(self, package: str) -> bool:

@@ -9,7 +9,7 @@ from chalicelib.core.changes.rollout import Pass, Scope
 from chalicelib.core.documents.difference import Difference
 from chalicelib.core.documents.normal_form import COMPONENTS, containers, variants
 from chalicelib.core.resources.component import ComponentRecord
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.endpoint import EndpointStatus, Resource
 from chalicelib.core.resources.kinds import ManagedEntry
 from chalicelib.core.resources.naming import INSTALLATION_TAG, Namer
@@ -120,7 +120,7 @@ class Situation:
             name: (record, slot)
             for record in reversed(self.state.serving.loaded)
             if record.content
-            for slot, name in reversed(slots(record.content.config).items())
+            for slot, name in reversed(named_models(record.content.config).items())
         }
 
     @cached_property

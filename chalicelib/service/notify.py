@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from chalicelib.alerts.message import plain_message, slack_message
 from chalicelib.alerts.pacing import Alert
-from chalicelib.alerts.slack import Refused, Undelivered
+from chalicelib.alerts.slack import MessageRefused, Undelivered
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.domain.state.state import State
@@ -58,7 +58,7 @@ def _post(service: Service, channel: str, alerts: list[Alert]) -> list[Alert]:
     place = service.settings.account, service.settings.region
     try:
         service.slack.send(channel, slack_message(alerts, *place))
-    except Refused as error:
+    except MessageRefused as error:
         log.warning("Slack refused a message, which is sent as plain text", channel=channel, error=str(error))
         message, count = plain_message(alerts, *place)
         service.aws.clock.sleep(1)  # Slack takes one message a second.

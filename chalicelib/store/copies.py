@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pydantic import ValidationError
 
-from chalicelib.aws.copies import Stored
+from chalicelib.aws.copies import Cache
 from chalicelib.core.values import digest
 from chalicelib.platform import Clock
 from chalicelib.store.journal import partition
@@ -17,15 +17,15 @@ class CopyStore:
     def __init__(self, table: Table, clock: Clock) -> None:
         self._table, self._clock = table, clock
 
-    def load(self, name: str) -> Stored:
+    def load(self, name: str) -> Cache:
         pointer = self._table.get(partition(name), "copies")
         text = pointer and self._table.get_text(partition(name), f"copies#{pointer['address']}")
         try:
-            return Stored.model_validate_json(text or "{}")
+            return Cache.model_validate_json(text or "{}")
         except ValidationError:
-            return Stored()
+            return Cache()
 
-    def save(self, name: str, copies: Stored) -> None:
+    def save(self, name: str, copies: Cache) -> None:
         text, expires = copies.model_dump_json(), self._clock.now() + _LIFE
         address = digest(text, 32)
         self._table.put_text(partition(name), f"copies#{address}", text, expires)

@@ -143,7 +143,7 @@ class States:
             g.but(document=write(g.document)) if isinstance(g.document, Revision) else g
             for g in new.serving.good
         )
-        new = new.having(new.serving.listing(good))
+        new = new.having(new.serving.with_good(good))
         before, fields = codec.flatten(old), codec.flatten(new) | {"version": old.version + 1}
         stored = {
             field: old.stored[field] if field in old.stored and value == before[field] else write(value)

@@ -20,7 +20,7 @@ from chalicelib.store.records import LastSweep
 
 ROOTS = (
     *(State, Summary, Shared, Alert, Channel, TrailCall, Survey, LastSweep, Sweep, CleanUp, Message),
-    copies.Stored,
+    copies.Cache,
     *STEPS,
     *(kind for part in PARTS for kind in (part.memory, *part.steps)),
 )

@@ -39,7 +39,7 @@ DETACHING = (DetachScaling(keys=("variant/a",)), *SWAP, RestoreScaling(keys=("va
 PHASES = {
     "no rollout": None,
     "planned": running(Trigger.REQUEST),
-    "sent": running(done=1).intending(Intent(at=NOW, modified=NOW - DAY, accepted=True)).having_sent(),
+    "sent": running(done=1).with_intent(Intent(at=NOW, modified=NOW - DAY, accepted=True)).having_sent(),
     "retrying": running().retrying("Throttled", NOW + MINUTE),
     "detached": running(steps=DETACHING, done=1),
     "baking": BAKING,

@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.core.documents.difference import canonical
 from chalicelib.core.documents.filled import Filled
 from chalicelib.core.documents.normal_form import COMPONENTS, specifications, tidy
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.packages import Package
 from chalicelib.core.resources.sources import Loads
 from chalicelib.core.values import Json, Value, digest
@@ -95,7 +95,9 @@ def without_copies(component: Json) -> Json:
 
 def component_content(name: str, component: Json, models: Mapping[str, Json | None]) -> Content:
     layout = {COMPONENTS: {name: without_copies(component)}}
-    return Content(config=layout, models={model: models.get(model) for model in slots(layout).values()})
+    return Content(
+        config=layout, models={model: models.get(model) for model in named_models(layout).values()}
+    )
 
 
 def body_of(content: Content) -> Json:

@@ -14,7 +14,7 @@ from chalicelib.core.resources.traffic import weights, with_values, without_weig
 from chalicelib.core.values import Json, Value
 
 
-def slots(config: Json) -> dict[str, str]:
+def named_models(config: Json) -> dict[str, str]:
     """Every place where a config names a model, by path."""
     return {path: holder[field] for path, holder, field in _places(config)}
 
@@ -43,7 +43,7 @@ class Content(Value):
 
     @cached_property
     def _slots(self) -> dict[str, str]:
-        return slots(self.config)
+        return named_models(self.config)
 
     def model_at(self, slot: str) -> Json | None:
         return self.models.get(self._slots.get(slot, ""))
@@ -67,7 +67,7 @@ class Content(Value):
     def added_in(self, reply: "Content") -> Filled:
         """The fields that only the reply has. A model's are under its slot, since its name may change."""
         found = added(self.config, reply.config, self._root)
-        for slot in slots(self.config):
+        for slot in named_models(self.config):
             if (model := self.model_at(slot)) is not None:
                 found |= added(model, reply.model_at(slot), Path(slot))
         return found
@@ -77,7 +77,7 @@ class Content(Value):
         if not (reply and filled):
             return self
         models = dict(self.models)
-        for slot, name in slots(self.config).items():
+        for slot, name in named_models(self.config).items():
             models[name] = models.get(name) and completed(
                 models[name], reply.model_at(slot), filled, Path(slot)
             )
@@ -100,12 +100,12 @@ class Content(Value):
         """This content, but with what `actual` has at every ignored path."""
         if actual is None or not patterns:
             return self
-        mine = slots(self.config)
+        mine = named_models(self.config)
         # A model that comes along with an ignored variant must not be taken for one of ours.
         theirs = renamed(actual.config, lambda slot, name: mine.get(slot, name))
         config = keeping_ignored(self.config, theirs, self._root, patterns)
         models: dict[str, Json | None] = {}
-        for slot, name in slots(config).items():
+        for slot, name in named_models(config).items():
             own, loaded = self.models.get(name) if slot in mine else None, actual.model_at(slot)
             both = own is not None and loaded is not None
             merged = keeping_ignored(own, loaded, Path("Models") / name, patterns) if both else own or loaded
@@ -115,7 +115,7 @@ class Content(Value):
 
 def _frame(content: Content, other: Content) -> Json:
     """What both have is compared by its model's content. What only this one has is shown whole."""
-    shared, paired = slots(other.config), dict(variants(other.config))
+    shared, paired = named_models(other.config), dict(variants(other.config))
 
     def told(slot: str, name: str) -> str:
         model = content.models.get(name)

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from urllib.parse import unquote
 
+from pydantic import Field
+
 from chalicelib.core.resources.aws_images import AWS_IMAGE_ACCOUNTS
 from chalicelib.core.values import Json, Value, digest
 
@@ -68,7 +70,7 @@ class Stored(Value):
     written: datetime | None = None
     index: bool = False
     """It lists an image for each platform, and SageMaker may report the digest of one of those instead."""
-    homeless: bool = False
+    place_is_gone: bool = Field(default=False, alias="homeless")
     """Its whole bucket or repository does not exist."""
     unwatched: str | None = None
     """Why it could not be read."""

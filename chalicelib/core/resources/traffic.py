@@ -93,7 +93,7 @@ def without_weights_and_counts(config: Json) -> Json:
     return config
 
 
-def following(config: Json, other: Json, *, no_fewer: bool = False) -> Json:
+def with_traffic_of(config: Json, other: Json, *, no_fewer: bool = False) -> Json:
     """`config` with the weights and capacities of `other`, wherever they mean the same in both.
 
     Weights mean something only as a whole set, and a count only for its instance type. With `no_fewer`, a

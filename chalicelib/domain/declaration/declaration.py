@@ -62,7 +62,7 @@ class Declaration(Value):
     @cached_property
     def others_models(self) -> list[str]:
         """The models that it names without defining them."""
-        return sorted(set(self.outline.slots.values()) - self.model_entries.keys())
+        return sorted(set(self.outline.model_keys.values()) - self.model_entries.keys())
 
     def component_strategy(self, name: str) -> Json | None:
         strategy: Json | None = self.document.get(COMPONENTS, {}).get(name, {}).get("DeploymentConfig")

@@ -11,10 +11,10 @@ from chalicelib.core.documents.difference import canonical
 from chalicelib.core.documents.normal_form import COMPONENTS, variants
 from chalicelib.core.documents.path import within
 from chalicelib.core.resources.component import component_content, copies, without_copies
-from chalicelib.core.resources.content import Content, renamed, slots
+from chalicelib.core.resources.content import Content, named_models, renamed
 from chalicelib.core.resources.kinds import COMPONENT, VARIANT, ManagedEntry, component_entry
 from chalicelib.core.resources.packages import describe_model, package_of
-from chalicelib.core.resources.traffic import capacities, following, weights, without_weights_and_counts
+from chalicelib.core.resources.traffic import capacities, weights, with_traffic_of, without_weights_and_counts
 from chalicelib.core.values import Json, Value, digest
 from chalicelib.parts import PARTS
 from chalicelib.parts.part import Part
@@ -65,8 +65,8 @@ class Revision(Value):
         return without_weights_and_counts(self.config) | {COMPONENTS: components}
 
     @cached_property
-    def slots(self) -> dict[str, str]:
-        return slots(self.config | {COMPONENTS: self.components})
+    def model_keys(self) -> dict[str, str]:
+        return named_models(self.config | {COMPONENTS: self.components})
 
     @cached_property
     def combination_id(self) -> str:
@@ -102,7 +102,7 @@ class Revision(Value):
     def summary(self) -> dict[str, str]:
         return {
             key: describe_model(self.models[key]) if key in self.models else f"the existing model {key}"
-            for key in self.slots.values()
+            for key in self.model_keys.values()
         }
 
     @cached_property
@@ -116,8 +116,10 @@ class Revision(Value):
     def keys_on(self, name: str) -> list[str]:
         """The keys of the models that this variant or component loads."""
         places = [path for path, v in variants(self.config) if v["VariantName"] == name]
-        keys = [key for slot, key in slots(self.config).items() if any(within(slot, one) for one in places)]
-        return [*keys, *slots({COMPONENTS: {name: self.components.get(name, {})}}).values()]
+        keys = [
+            key for slot, key in named_models(self.config).items() if any(within(slot, one) for one in places)
+        ]
+        return [*keys, *named_models({COMPONENTS: {name: self.components.get(name, {})}}).values()]
 
     def packages_on(self, name: str) -> set[str]:
         """In lower case, as are `packages`."""
@@ -135,7 +137,7 @@ class Revision(Value):
 
     def endpoint_content(self) -> Content:
         return Content(
-            config=self.config, models={k: self.models.get(k) for k in slots(self.config).values()}
+            config=self.config, models={k: self.models.get(k) for k in named_models(self.config).values()}
         )
 
     def component_content(self, name: str) -> Content:
@@ -157,7 +159,7 @@ class Revision(Value):
             for part in PARTS
         }
         return self.but(
-            config=following(self.config, other.config, no_fewer=no_fewer),
+            config=with_traffic_of(self.config, other.config, no_fewer=no_fewer),
             components=components,
             tags=other.tags,
             parts={name: items for name, items in parts.items() if items},
@@ -172,17 +174,17 @@ class Revision(Value):
         if not contents:
             return self
         config, components, models = self.config, dict(self.components), dict(self.models)
-        users = Counter(self.slots.values())
+        users = Counter(self.model_keys.values())
         models = {key: model for key, model in models.items() if users[key]}
         for content in contents:
             names = content.config.get(COMPONENTS, {}).keys()
             old = {COMPONENTS: {n: components[n] for n in names if n in components}} if names else config
-            for key in slots(old).values():
+            for key in named_models(old).values():
                 users[key] -= 1
                 if not users[key]:
                     models.pop(key, None)
             layout = renamed(content.config, _keyer(content, keys or {}, models))
-            users.update(slots(layout).values())
+            users.update(named_models(layout).values())
             config = config if names else layout
             for name in names:
                 count = components.get(name, {}).get("RuntimeConfig")
@@ -192,7 +194,7 @@ class Revision(Value):
     def without_components(self, names: Iterable[str]) -> "Revision":
         gone = set(names)
         rest = self.but(components={name: body for name, body in self.components.items() if name not in gone})
-        used = set(rest.slots.values())
+        used = set(rest.model_keys.values())
         return rest.but(models={key: model for key, model in self.models.items() if key in used})
 
     @property

@@ -35,23 +35,27 @@ _PATH_ROOTS = (
 )
 
 
-class Verdict(NamedTuple):
+class Validation(NamedTuple):
     faults: list[Fault]
     warnings: list[Fault]
 
 
-def validate(document: Any, shape: Shape) -> Verdict:
+def validate(document: Any, shape: Shape) -> Validation:
     if too_deep(document):
-        return Verdict([Fault(path="", message=f"The declaration is nested more than {MAX_DEPTH} deep")], [])
+        return Validation(
+            [Fault(path="", message=f"The declaration is nested more than {MAX_DEPTH} deep")], []
+        )
     if not isinstance(document, dict):
-        return Verdict([Fault(path="", message="A declaration must be a mapping with an EndpointName")], [])
+        return Validation(
+            [Fault(path="", message="A declaration must be a mapping with an EndpointName")], []
+        )
     found = [*check(document, shape), *_models(document), *_variants(document), *_tags(document)]
     found += [*_parts(document), *delivery_faults(document), *_references(document), *_ignores(document)]
     if too_large(document):
         found.append(Fault(path="", message=f"The declaration is larger than {MAX_BYTES // 1024} KB"))
     if all(isinstance(fault, Caution) for fault in found):
         found += refusals(document)
-    return Verdict(
+    return Validation(
         [fault for fault in found if not isinstance(fault, Caution)],
         [fault for fault in found if isinstance(fault, Caution)],
     )

@@ -12,8 +12,8 @@ from chalicelib.domain.desired.tracking import (
     Passed,
     applied_version,
     candidates,
-    following,
     is_leaving,
+    tracked_keys,
     tracked_package,
     wait_for,
 )
@@ -104,7 +104,7 @@ def _worth_a_retry(
 
 def _held(result: Resolution, state: State, seen: Observation, revision: Revision) -> Resolution:
     new, reasons, packages = revision.new_packages(state.applied), [], {}
-    for key in following(state, revision):
+    for key in tracked_keys(state, revision):
         for version in candidates(state, key, seen):
             chosen = version.arn in new and version.arn == package_of(revision.models[key])
             if chosen and (wait := wait_for(state, key, version, seen)):
@@ -115,7 +115,7 @@ def _held(result: Resolution, state: State, seen: Observation, revision: Revisio
 
 def _soaking(result: Resolution, state: State, seen: Observation, desired: Revision) -> Resolution:
     reasons, ends = [], []
-    for key in following(state, desired):
+    for key in tracked_keys(state, desired):
         current = None if is_leaving(state, key, seen) else applied_version(state, key)
         newer = [v for v in candidates(state, key, seen) if current is None or v.number > current.number]
         waits = [wait_for(state, key, version, seen) for version in newer]
@@ -155,7 +155,7 @@ def _outline(state: State, pins: Pins) -> Revision:
 def _desired(state: State, pins: Pins, seen: Observation, gate: Passed = Passed.APPROVAL) -> Revision:
     declaration, outline = state.declaration, _outline(state, pins)
     models: dict[str, Json] = {}
-    for key in dict.fromkeys(outline.slots.values()):
+    for key in dict.fromkeys(outline.model_keys.values()):
         if key in pins.models:
             models[key] = pins.models[key].model
             package = package_of(models[key])

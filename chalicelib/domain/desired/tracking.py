@@ -115,7 +115,7 @@ def _passed(wait: Wait | None) -> Passed:
     return Passed.SOAK if wait.reason is Waiting.HELD else Passed.APPROVAL
 
 
-def following(state: State, revision: Revision) -> list[str]:
+def tracked_keys(state: State, revision: Revision) -> list[str]:
     """The keys of its models that follow their group."""
     return [
         key

@@ -6,7 +6,7 @@ from chalicelib.core.changes.finding import Finding, Kind, overdue
 from chalicelib.core.documents.difference import Difference, differences, heeded
 from chalicelib.core.documents.normal_form import rounded
 from chalicelib.core.documents.path import Path, ignores
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.traffic import (
     WEIGHT,
@@ -91,11 +91,15 @@ def _config_changes(
     situation: Situation, named: Content, loaded: Content, revision: Revision | None, endpoint: Endpoint
 ) -> list[Difference]:
     # A model that kept its name and place is a stale model, not a stale config.
-    before = slots(loaded.config)
+    before = named_models(loaded.config)
     kept = {
-        name: loaded.models[name] for slot, name in slots(named.config).items() if before.get(slot) == name
+        name: loaded.models[name]
+        for slot, name in named_models(named.config).items()
+        if before.get(slot) == name
     }
-    keyed = NOTHING.with_contents([named.but(models=named.models | kept)], revision.slots if revision else {})
+    keyed = NOTHING.with_contents(
+        [named.but(models=named.models | kept)], revision.model_keys if revision else {}
+    )
     changes = keyed.endpoint_content().differences(loaded)
     return [
         *changes,

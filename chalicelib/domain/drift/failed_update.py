@@ -21,7 +21,7 @@ def with_refusal(state: State, call: TrailCall) -> State:
     update = FailedUpdate(
         left_on=record.config_name, config=str(config), reason=str(call.refusal), refused=True, by=call.by
     )
-    return state.having(provenance.failing(update, provenance.last_failure))
+    return state.having(provenance.with_failed_update(update, provenance.last_failure))
 
 
 def with_failure_noted(situation: Situation) -> State:
@@ -34,7 +34,7 @@ def with_failure_noted(situation: Situation) -> State:
     moved = (
         endpoint
         and record
-        and (record.config_name != endpoint.config or state.serving.born != endpoint.created)
+        and (record.config_name != endpoint.config or state.serving.endpoint_created != endpoint.created)
     )
     update = provenance.failed_update
     if update and endpoint and update.left_on != endpoint.config:
@@ -51,8 +51,8 @@ def with_failure_noted(situation: Situation) -> State:
         ):
             # Failed scaling and patching leave a reason too, so it takes a call to show that it was an update.
             lead = lead.but(finding=SUSPECTED_FAILURE, message=endpoint.failure, facts={})
-            provenance = provenance.following([*provenance.leads, lead])
-    return state.having(provenance.failing(update, failure))
+            provenance = provenance.with_leads([*provenance.leads, lead])
+    return state.having(provenance.with_failed_update(update, failure))
 
 
 def findings(situation: Situation) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from chalicelib.core.changes.finding import Finding, Kind
 from chalicelib.core.documents.difference import Difference, differences, heeded, short_name
 from chalicelib.core.documents.path import Path
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.packages import describe_model, package_of
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.revision import Revision
@@ -76,9 +76,9 @@ def inferred(kind: Kind, path: str, what: str, current: list[Json | None]) -> Fi
 
 
 def _path(name: str, content: Content, revision: Revision | None) -> Path:
-    keys = revision.slots if revision else {}
+    keys = revision.model_keys if revision else {}
     return Path("Models") / next(
-        (keys.get(slot, n) for slot, n in slots(content.config).items() if n == name), name
+        (keys.get(slot, n) for slot, n in named_models(content.config).items() if n == name), name
     )
 
 

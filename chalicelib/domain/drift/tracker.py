@@ -51,7 +51,7 @@ def judge(situation: Situation, found: list[Finding]) -> State:
     opened = [f for f in findings if f.key not in already | quiet]
     cleared = [f for f in state.drift.findings if f.key not in kept | quiet]
     state = state.having(
-        state.drift.finding(findings, quiet & kept, {key: absent_since[key] for key in unsure})
+        state.drift.with_findings(findings, quiet & kept, {key: absent_since[key] for key in unsure})
     )
     entries = [_cleared(state, cleared, at, gone=endpoint is None)] if cleared else []
     if opened:
@@ -60,7 +60,7 @@ def judge(situation: Situation, found: list[Finding]) -> State:
         told = state.provenance.told_of(state.provenance.rejections_among(filter(None, rejected)))
         entries.append(entry.but(details=(*entry.details, *told)))
     if state.controls.muted_until and state.controls.muted_until <= at:
-        state = state.having(state.controls.muted(None))
+        state = state.having(state.controls.with_mute(None))
         entries = [*entries[: bool(cleared)], _opened(state, list(findings), at)] if findings else entries
     for entry in entries:
         state = state.noting(
@@ -76,7 +76,7 @@ def announce(state: State, notices: list[Notice], at: datetime) -> State:
         if notice.key not in state.drift.notices:
             told = notice.model_dump(exclude={"key"})
             state = state.noting(Entry(at=at, action=Action.NOTICE, **told))
-    return state.having(state.drift.announced(notice.key for notice in notices))
+    return state.having(state.drift.with_notices(notice.key for notice in notices))
 
 
 def _told_by_rollout(state: State, finding: Finding) -> bool:

@@ -25,16 +25,16 @@ from chalicelib.domain.sources.drift import stale_in
 
 def in_the_way(situation: Situation, target: Revision) -> Plan:
     """Removes the components on variants that go, which AWS wants gone before the endpoint's update."""
-    leaving, homeless = _leaving(situation, target), _homeless(situation, target)
-    if others := [name for name in homeless if name not in leaving]:
+    leaving, displaced = _leaving(situation, target), _on_removed_variants(situation, target)
+    if others := [name for name in displaced if name not in leaving]:
         message = f"A variant that would be removed hosts {', '.join(others)}, which this would not remove."
         raise Refused("impossible", f"{message} Keep the variant, or remove its components first.")
-    if homeless and target.components.keys() - situation.seen.components.keys():
-        message = f"{', '.join(homeless)} would have to be deleted before anything could take its place."
+    if displaced and target.components.keys() - situation.seen.components.keys():
+        message = f"{', '.join(displaced)} would have to be deleted before anything could take its place."
         raise Refused(
             "outage", f"{message} Add the new variant and components first, and remove the old ones after."
         )
-    return _removal(situation, homeless)
+    return _removal(situation, displaced)
 
 
 def plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
@@ -42,9 +42,9 @@ def plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
     result = Plan.joined(
         [_component(situation, target, name, scope) for name in bases_first(target.components)]
     )
-    homeless = _homeless(situation, target)
+    displaced = _on_removed_variants(situation, target)
     return result + _removal(
-        situation, [name for name in _leaving(situation, target) if name not in homeless]
+        situation, [name for name in _leaving(situation, target) if name not in displaced]
     )
 
 
@@ -170,7 +170,7 @@ def _leaving(situation: Situation, target: Revision) -> list[str]:
     return [name for name in situation.seen.components if component_entry(name) in taken_out]
 
 
-def _homeless(situation: Situation, target: Revision) -> list[str]:
+def _on_removed_variants(situation: Situation, target: Revision) -> list[str]:
     live, before = situation.seen.components, situation.state.applied
     gone = weights(before.config).keys() - weights(target.config).keys() if before else set()
     on_them = [name for name, component in live.items() if component.body.get("VariantName") in gone]

@@ -6,7 +6,7 @@ from chalicelib.core.changes.steps import Retag, SetInPlace
 from chalicelib.core.documents.difference import differences
 from chalicelib.core.documents.normal_form import variants
 from chalicelib.core.documents.path import Path
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.resources.traffic import (
@@ -42,7 +42,7 @@ def set_in_place(situation: Situation, endpoint: Endpoint, target: Revision, sco
     if takes_weights(config) and any(step.weights for step in steps):
         turning = turning.but(notes=tuple(load.overloads(endpoint, weights(config), capacities(config))))
     repairs = recreate.whole(situation, endpoint, target)
-    others = set(slots(target.config).values()) - target.models.keys()
+    others = set(named_models(target.config).values()) - target.models.keys()
     if (
         scope.everything
         and not scope.recreate

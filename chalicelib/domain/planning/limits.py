@@ -2,7 +2,7 @@
 
 from chalicelib.core.changes.plan import Refused
 from chalicelib.core.documents.normal_form import variants
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.values import Json
 
 _WAY_OUT = "Declare an endpoint with another name instead."
@@ -15,7 +15,7 @@ def check_update(old: Json, new: Json) -> None:
         raise Refused(
             "impossible", f"AWS cannot add or remove AsyncInferenceConfig on an endpoint. {_WAY_OUT}"
         )
-    if bool(slots(old)) != bool(slots(new)):
+    if bool(named_models(old)) != bool(named_models(new)):
         raise Refused(
             "impossible", f"An endpoint has either model variants or inference components. {_WAY_OUT}"
         )

@@ -6,7 +6,7 @@ from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.changes.steps import Bake, BaseStep, Invoke, PutComponent
 from chalicelib.core.documents.normal_form import variants
 from chalicelib.core.documents.path import within
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
 
@@ -25,7 +25,7 @@ def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) ->
         return Plan()
     check_alarms(situation, verify.get("Alarms", ()))
     changed = _changed(situation, target, loading)
-    field = "TargetVariant" if slots(target.config) else "InferenceComponentName"
+    field = "TargetVariant" if named_models(target.config) else "InferenceComponentName"
     steps: list[BaseStep] = []
     for entry in verify.get("Invoke", ()):
         request = {key: value for key, value in entry.items() if key != "ExpectMatch"}
@@ -72,10 +72,12 @@ def _changed_shadows(situation: Situation, target: Revision) -> list[str]:
 def _changed(situation: Situation, target: Revision, loading: Plan) -> list[str]:
     """The variants or components with other or unchecked models; or all, if something else has changed."""
     serving = situation.state.serving
-    if slots(target.config):
+    if named_models(target.config):
         new, old = situation.as_served(target.endpoint_content()), situation.served
         differing = [
-            s for s in slots(new.config) if old is None or new.model_at(s) not in (None, old.model_at(s))
+            s
+            for s in named_models(new.config)
+            if old is None or new.model_at(s) not in (None, old.model_at(s))
         ]
         paths = {variant["VariantName"]: path for path, variant in variants(target.config)}
         names = [variant["VariantName"] for variant in target.config["ProductionVariants"]]

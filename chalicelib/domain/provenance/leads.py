@@ -8,7 +8,7 @@ from chalicelib.core.documents.normal_form import COMPONENTS, rounded
 from chalicelib.core.resources.endpoint import Endpoint, Resource
 from chalicelib.core.resources.traffic import WEIGHT, Capacity
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state.provenance import Lead
+from chalicelib.domain.state.provenance import WantedCall
 
 Calls = dict[str, str | None]
 
@@ -33,23 +33,23 @@ _CLOCKS_DIFFER = timedelta(seconds=2)
 _REMEMBERED = timedelta(days=90)
 
 
-def lead_for(situation: Situation, finding: Finding) -> Lead | None:
+def lead_for(situation: Situation, finding: Finding) -> WantedCall | None:
     lead = _lead(situation, finding)
     return lead and lead.but(finding=finding.key, message=finding.message)
 
 
 def since_last_look(
     situation: Situation, about: str, calls: Calls, facts: Facts | None = None
-) -> Lead | None:
+) -> WantedCall | None:
     since, at = situation.state.provenance.judged_at, situation.seen.at
     if since is None:
         return None
     # CloudTrail gives whole seconds.
     since = since.replace(microsecond=0)
-    return Lead(subject=about, calls=calls, facts=facts or {}, since=since, until=at, seen_at=at)
+    return WantedCall(subject=about, calls=calls, facts=facts or {}, since=since, until=at, seen_at=at)
 
 
-def on_endpoint(situation: Situation, calls: Calls) -> Lead | None:
+def on_endpoint(situation: Situation, calls: Calls) -> WantedCall | None:
     endpoint = situation.seen.endpoint
     return since_last_look(
         situation, subject("endpoint", situation.state.name), calls, _live(endpoint) if endpoint else None
@@ -63,7 +63,7 @@ def package_in(situation: Situation, finding: Finding) -> str | None:
     return next((arn for arn in lost if arn.lower().partition("/")[2] in words), None)
 
 
-def _lead(situation: Situation, finding: Finding) -> Lead | None:
+def _lead(situation: Situation, finding: Finding) -> WantedCall | None:
     seen, (block, _, rest) = situation.seen, finding.path.partition(".")
     match finding.kind:
         case Kind.STALE_CONFIG:
@@ -92,7 +92,7 @@ def _lead(situation: Situation, finding: Finding) -> Lead | None:
     return None
 
 
-def _of_change(situation: Situation, finding: Finding, block: str, rest: str) -> Lead | None:
+def _of_change(situation: Situation, finding: Finding, block: str, rest: str) -> WantedCall | None:
     name = rest.partition(".")[0]
     if block == COMPONENTS:
         counts: Calls = {"UpdateInferenceComponentRuntimeConfig": None} if "RuntimeConfig" in rest else {}
@@ -128,7 +128,7 @@ def _component_with(situation: Situation, finding: Finding) -> str | None:
     return None
 
 
-def _of_scaling(situation: Situation, finding: Finding, host: str, path: str) -> Lead | None:
+def _of_scaling(situation: Situation, finding: Finding, host: str, path: str) -> WantedCall | None:
     """Tags and a policy's alarms are changed by calls that are not followed."""
     variant = f"endpoint/{situation.state.name}/variant/{host}"
     about = subject(
@@ -150,11 +150,11 @@ def _named_in(path: str) -> str:
     return path.partition("[")[2].partition("]")[0]
 
 
-def _creation(kind: str, call: str, made: Resource | None, at: datetime) -> Lead | None:
+def _creation(kind: str, call: str, made: Resource | None, at: datetime) -> WantedCall | None:
     """A creation time singles out the call, however long ago it was."""
     if made is None or at - made.created > _REMEMBERED:
         return None
-    return Lead(
+    return WantedCall(
         subject=subject(kind, made.name),
         calls={call: None},
         since=made.created - _CLOCKS_DIFFER,

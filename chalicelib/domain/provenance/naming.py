@@ -8,7 +8,7 @@ from chalicelib.core.changes.finding import Finding
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.domain.provenance.leads import SUSPECTED_FAILURE, lead_for
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state.provenance import FailedUpdate, Lead
+from chalicelib.domain.state.provenance import FailedUpdate, WantedCall
 from chalicelib.domain.state.state import State
 
 
@@ -22,10 +22,10 @@ def with_leads(situation: Situation, findings: Iterable[Finding]) -> tuple[State
         elif not finding.by and (lead := lead_for(situation, finding)):
             leads.append(lead)
         named.append(finding)
-    return state.having(state.provenance.following(leads)), tuple(named)
+    return state.having(state.provenance.with_leads(leads)), tuple(named)
 
 
-def author_of(lead: Lead, calls: Iterable[TrailCall]) -> Author | None:
+def author_of(lead: WantedCall, calls: Iterable[TrailCall]) -> Author | None:
     """Nobody, unless every call that fits was made by the same identity."""
     fitting = [
         call
@@ -45,10 +45,10 @@ def author_of(lead: Lead, calls: Iterable[TrailCall]) -> Author | None:
     return last.by if all(call.by.actor == last.by.actor for call in rivals) else None
 
 
-def named(state: State, calls: Sequence[TrailCall], looked_up: Sequence[Lead], at: datetime) -> State:
+def named(state: State, calls: Sequence[TrailCall], looked_up: Sequence[WantedCall], at: datetime) -> State:
     """A name goes into the alert if that is still to be sent, and otherwise only into the history."""
-    left: list[Lead] = []
-    found: dict[Author, list[Lead]] = {}
+    left: list[WantedCall] = []
+    found: dict[Author, list[WantedCall]] = {}
     for lead in state.provenance.leads:
         if (author := author_of(lead, calls)) is None:
             left.append(lead.but(lookups=lead.lookups + 1) if lead in looked_up else lead)
@@ -56,7 +56,7 @@ def named(state: State, calls: Sequence[TrailCall], looked_up: Sequence[Lead], a
             state = _with_failed_update(state, lead, next(call for call in calls if call.by == author))
         else:
             found.setdefault(author, []).append(lead)
-    state = state.having(state.provenance.following(left))
+    state = state.having(state.provenance.with_leads(left))
     for author, leads in found.items():
         for lead in leads:
             state = _credited(state, lead, author)
@@ -64,15 +64,15 @@ def named(state: State, calls: Sequence[TrailCall], looked_up: Sequence[Lead], a
     return state
 
 
-def _with_failed_update(state: State, lead: Lead, call: TrailCall) -> State:
+def _with_failed_update(state: State, lead: WantedCall, call: TrailCall) -> State:
     record, provenance, config = state.serving.record, state.provenance, call.facts.get("endpointConfigName")
     if record is None or not provenance.last_failure or config in (None, record.config_name):
         return state
     update = FailedUpdate(left_on=record.config_name, config=str(config), reason=lead.message, by=call.by)
-    return state.having(provenance.failing(update, provenance.last_failure))
+    return state.having(provenance.with_failed_update(update, provenance.last_failure))
 
 
-def _credited(state: State, lead: Lead, author: Author) -> State:
+def _credited(state: State, lead: WantedCall, author: Author) -> State:
     if lead.finding:
         return state.having(state.drift.naming(lead.finding, lead.message, author))
     period = state.provenance.period
@@ -82,7 +82,7 @@ def _credited(state: State, lead: Lead, author: Author) -> State:
     hosts = tuple(
         one.but(released_by=author.actor) if one.released_by == "" else one for one in period.serving
     )
-    return state.having(state.provenance.during(period.but(released_by=author.actor, serving=hosts)))
+    return state.having(state.provenance.with_period(period.but(released_by=author.actor, serving=hosts)))
 
 
 def _told(state: State, messages: list[str], author: Author, at: datetime) -> State:

@@ -11,7 +11,7 @@ from chalicelib.core.resources.traffic import unequal_shares, weights
 from chalicelib.domain.provenance import leads
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.last_look import Serving
-from chalicelib.domain.state.provenance import Host, Lead, Period
+from chalicelib.domain.state.provenance import Host, Period, WantedCall
 from chalicelib.domain.state.state import State
 
 _MOST_HOSTS_TOLD = 10
@@ -34,7 +34,7 @@ def with_period(situation: Situation) -> State:
     config = up.config if up else None
     if before is None:
         hosts = tuple(_host(state, one, None) for one in serving)
-        return state.having(state.provenance.during(Period(since=at, config=config, serving=hosts)))
+        return state.having(state.provenance.with_period(Period(since=at, config=config, serving=hosts)))
     earlier = {_model(one): one for one in before.serving}
     new = [one for one in serving if _model(one) not in earlier]
     moved = bool(new) or config != before.config or len(serving) != len(earlier)
@@ -51,12 +51,14 @@ def with_period(situation: Situation) -> State:
         for one in serving
     )
     period = Period(since=since, config=config, serving=hosts, rollout=rollout and rollout.id, released_by=by)
-    state = state.having(state.provenance.during(period))
+    state = state.having(state.provenance.with_period(period))
     if rollout:
         return state
     message = _in_words(before, period, moved=moved)
     if lead := _lead(situation, before, period, moved=moved):
-        state = state.having(state.provenance.following([*state.provenance.leads, lead.but(message=message)]))
+        state = state.having(
+            state.provenance.with_leads([*state.provenance.leads, lead.but(message=message)])
+        )
     details = tuple(map(_describe, hosts[:_MOST_HOSTS_TOLD]))
     return state.noting(Entry(at=at, action=Action.SERVING_CHANGED, message=message, details=details))
 
@@ -112,7 +114,7 @@ def _rollout_behind(situation: Situation, since: datetime, *, moved: bool) -> Ro
     return rollout if as_planned or rollout.scope.weights else None
 
 
-def _lead(situation: Situation, before: Period, period: Period, *, moved: bool) -> Lead | None:
+def _lead(situation: Situation, before: Period, period: Period, *, moved: bool) -> WantedCall | None:
     if situation.seen.endpoint is None:
         return leads.on_endpoint(situation, {"DeleteEndpoint": None})
     if not moved:

@@ -72,7 +72,7 @@ def pinned(situation: Situation, request: RolloutRequest) -> State:
         state = state.having(state.spec.releasing_settings())
     if faults:
         raise Invalid("request", faults)
-    return state.having(state.spec.pinning(pins))
+    return state.having(state.spec.with_pins(pins))
 
 
 def _weight_faults(request: RolloutRequest, config: Json) -> Iterator[Fault]:

@@ -105,7 +105,7 @@ def freeze(state: State, new: Freeze | None, actor: str, at: datetime) -> State:
     action, message = (
         (Action.FROZEN, "Frozen" + _until(new.until)) if new else (Action.UNFROZEN, "Freeze lifted")
     )
-    return state.having(state.controls.frozen(new)).noting(
+    return state.having(state.controls.with_freeze(new)).noting(
         Entry(at=at, action=action, message=message, actor=actor, reason=new and new.reason)
     )
 
@@ -115,7 +115,7 @@ def mute(state: State, until: datetime | None, actor: str, reason: str | None, a
     if until is None and state.controls.muted_until is None:
         return state
     message = "Drift alerts muted" + _until(until) if until else "Drift alerts unmuted"
-    return state.having(state.controls.muted(until or at)).noting(
+    return state.having(state.controls.with_mute(until or at)).noting(
         Entry(at=at, action=Action.MUTED, message=message, actor=actor, reason=reason)
     )
 

@@ -30,11 +30,11 @@ def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
     same_kind = old is not None and old.config_led == new.config_led
     spec = after_declaring(state.spec.declaring(new), old, new)
     if _deployable(old) != _deployable(new):
-        spec = spec.crediting(Origin.by(actor, Trigger.DECLARATION))
+        spec = spec.with_cause(Origin.by(actor, Trigger.DECLARATION))
     state = state.named(new.name).having(
         spec,
-        state.serving.applying(state.applied if same_kind else None),
-        state.parts.managing(state.parts.managed if new.manages else ()),
+        state.serving.with_applied(state.applied if same_kind else None),
+        state.parts.with_managed(state.parts.managed if new.manages else ()),
     )
     if not (new.manages and same_kind):
         state = _without_queue(state, at)
@@ -49,8 +49,8 @@ def forget(state: State, actor: str, at: datetime) -> State:
     state = _without_queue(state, at)
     state = state.having(
         state.spec.forgotten(),
-        state.serving.applying(None),
-        state.parts.managing(()),
+        state.serving.with_applied(None),
+        state.parts.with_managed(()),
         state.last_look.concluding(),
     )
     return state.noting(Entry(at=at, action=Action.FORGOTTEN, message="Declaration removed", actor=actor))

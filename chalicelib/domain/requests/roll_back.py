@@ -89,7 +89,7 @@ def _leaving(situation: Situation) -> Revision | None:
         return running.reverting.left if running.reverting else running.target
     if (applied := state.applied) is None:
         return None
-    return applied.with_contents(situation.strayed(applied), applied.slots).with_settings_of(applied)
+    return applied.with_contents(situation.strayed(applied), applied.model_keys).with_settings_of(applied)
 
 
 def _last_usable(situation: Situation, left: Revision) -> _Landing:
@@ -238,4 +238,4 @@ def _pinned(situation: Situation, left: Revision, target: Revision) -> State:
         weights=state.spec.pins.weights if same_variants else None,
         config=None if as_declared else target,
     )
-    return state.having(state.spec.pinning(pins))
+    return state.having(state.spec.with_pins(pins))

@@ -82,8 +82,8 @@ def resume(situation: Situation, actor: str, reason: str | None) -> Accepted:
         raise Conflict(
             "busy", "A person's request is still queued, and resuming would undo it. Let it run first."
         )
-    spec = situation.state.spec.pinning(Pins())
-    state = situation.state.having(spec.crediting(origin) if pins.summary else spec)
+    spec = situation.state.spec.with_pins(Pins())
+    state = situation.state.having(spec.with_cause(origin) if pins.summary else spec)
     message = (
         "Pins dropped; following the declaration again" if pins.summary else "Resumed, with no pins to drop"
     )

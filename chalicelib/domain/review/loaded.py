@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.core.documents.filled import could_be
 from chalicelib.core.documents.normal_form import COMPONENTS, containers, variants
 from chalicelib.core.resources.component import Component, ComponentRecord, component_content
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.endpoint import Endpoint, Resource
 from chalicelib.core.resources.packages import Package, package_of
 from chalicelib.core.resources.serving_record import ServingRecord
@@ -62,7 +62,7 @@ def _follow_component(
     if not (live.failed or live.status == "Creating"):
         loaded = {
             name: model.body
-            for name in slots({COMPONENTS: {live.name: live.body}}).values()
+            for name in named_models({COMPONENTS: {live.name: live.body}}).values()
             if (model := seen.models.get(name)) and model.created <= live.modified
         }
         content = component_content(live.name, live.body, loaded)
@@ -152,7 +152,7 @@ def _renewed(
     )
     return (
         record.but(content=named)
-        if caught_up and slots(named.config).keys() == slots(loaded.config).keys()
+        if caught_up and named_models(named.config).keys() == named_models(loaded.config).keys()
         else record
     )
 

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from chalicelib.core.documents.filled import presumed
 from chalicelib.core.resources.component import ComponentRecord
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.serving_record import ServingRecord
 from chalicelib.domain.declaration.declaration import Declaration
@@ -24,7 +24,7 @@ def with_defaults_presumed(state: State) -> State:
         else one
         for name, one in state.serving.components.items()
     }
-    return state.having(state.serving.recording(record, components))
+    return state.having(state.serving.with_records(record, components))
 
 
 def _presumed(record: Record, declared: Content, declaration: Declaration) -> Record:
@@ -41,7 +41,7 @@ def _presumed(record: Record, declared: Content, declaration: Declaration) -> Re
         return record.but(filled=filled, kept=kept)
     models = {
         key: declaration.model(key, package_of(found.model_at(slot)) if key in declaration.tracks else None)
-        for slot, key in slots(declared.config).items()
+        for slot, key in named_models(declared.config).items()
         if key in declaration.model_entries
     }
     return record.but(filled=presumed(declared.but(models=models).added_in(found)), kept=presumed(unstated))

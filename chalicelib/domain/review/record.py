@@ -42,26 +42,28 @@ def _with_parts(situation: Situation) -> State:
     live: dict[str, Json] = {}
     outline = state.declaration.outline
     for part in PARTS:
-        parts = parts.remembering(part, part.remember(parts.memory_of(part), seen.of(part).items))
+        parts = parts.with_memory(part, part.remember(parts.memory_of(part), seen.of(part).items))
         declared |= part.requests(outline.items_of(part))
         live |= part.requests(part.bodies(seen.of(part).items))
     # During a rollout, a reply may still be about what was there before.
     if not (state.running or seen.incomplete):
-        parts = parts.describing(parts.described.learning(declared, live))
+        parts = parts.with_described(parts.described.learning(declared, live))
     return state.having(parts)
 
 
 def _with_what_is_loaded(situation: Situation) -> State:
     state, seen, endpoint = situation.state, situation.seen, situation.seen.endpoint
-    serving = state.serving.recording(state.serving.record, follow_components(state.serving.components, seen))
+    serving = state.serving.with_records(
+        state.serving.record, follow_components(state.serving.components, seen)
+    )
     if endpoint is None:
-        return state.having(serving.absent() if state.spec.declared else serving.absent().never_born())
-    known = serving.record if endpoint.created == serving.born else None
+        return state.having(serving.absent() if state.spec.declared else serving.absent().never_created())
+    known = serving.record if endpoint.created == serving.endpoint_created else None
     record, incoming = follow(known, serving.incoming, endpoint, seen, situation.scaled)
     # Our own update is noted before it is sent, when AWS shows no sign of it yet.
     serving = serving.seen(endpoint, record, serving.incoming if state.running else incoming)
     if (aside := serving.strategy_aside) and not state.running and aside.sent != endpoint.strategy:
-        serving = serving.setting_aside(None)
+        serving = serving.with_strategy_aside(None)
     return with_defaults_presumed(state.named(endpoint.name).having(serving))
 
 
@@ -77,7 +79,7 @@ def _with_baseline(situation: Situation) -> State:
     before = state.spec.pins.owners_weights
     if before and situation.named and unequal_shares(before, weights(situation.named.config)):
         state = state.having(
-            state.spec.pinning(state.spec.pins.but(weights=None, owners_weights=None, counts={}))
+            state.spec.with_pins(state.spec.pins.but(weights=None, owners_weights=None, counts={}))
         )
     if state.applied is None and endpoint.status in (EndpointStatus.CREATING, EndpointStatus.FAILED):
         return state
@@ -99,10 +101,10 @@ def _with_baseline(situation: Situation) -> State:
         components=applied.components | {name: situation.seen.components[name].body for name in names}
     )
     applied = applied.with_contents(
-        found, {slot: key for slot, key in outline.slots.items() if key not in others}
+        found, {slot: key for slot, key in outline.model_keys.items() if key not in others}
     )
     return (
         good_revisions.settled_on(state, applied, situation.seen.at)
         if names or not state.applied
-        else state.having(state.serving.applying(applied))
+        else state.having(state.serving.with_applied(applied))
     )

@@ -26,7 +26,9 @@ def take_as_applied(situation: Situation, target: Revision | None) -> State:
         settle = good_revisions.restated if _also_serves(situation, target) else good_revisions.settled_on
         state = settle(state, target, situation.seen.at)
     in_place = state.applied.entries & target.entries if state.applied else set()
-    return state.having(state.parts.managing(state.parts.managed | in_place if declaration.manages else ()))
+    return state.having(
+        state.parts.with_managed(state.parts.managed | in_place if declaration.manages else ())
+    )
 
 
 def _also_serves(situation: Situation, target: Revision) -> bool:

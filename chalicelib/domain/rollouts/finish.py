@@ -69,7 +69,7 @@ def _succeeded(state: State, running: Running, new: set[str], at: datetime) -> t
         serving = serving.checked(
             passed=set(), skipped=new - set(serving.verified), cut_short=serving.cut_short
         )
-    state = state.having(serving, state.parts.managing(managed))
+    state = state.having(serving, state.parts.with_managed(managed))
     achieved = not failures or any(step.status is StepStatus.DONE for step in steps)
     status = RolloutStatus.SUCCEEDED if achieved else RolloutStatus.FAILED
     return settled_on(state, target, at, running.rollout.id), Ending(
@@ -172,15 +172,15 @@ def _with_what_arrived(state: State, running: Running) -> State:
         names = [name for name in reached if name in target.components]
         base = base.but(components=base.components | {name: target.components[name] for name in names})
         contents = [target.endpoint_content()] if THE_ENDPOINT in reached else []
-        arrived = base.with_contents([*contents, *map(target.component_content, names)], target.slots)
+        arrived = base.with_contents([*contents, *map(target.component_content, names)], target.model_keys)
         arrived = arrived.without_components(set(reached) - target.components.keys())
         if running.was_to_verify:
             new = arrived.packages - (state.applied.packages if state.applied else set(serving.verified))
             serving = serving.checked(passed=set(), skipped=new, cut_short=True)
-        serving = serving.applying(arrived)
+        serving = serving.with_applied(arrived)
     if serving.applied and running.goes_back and running.has_shifted:
         # The weights of a rollback stand, or a heal would hand the traffic back to what it was leaving.
-        serving = serving.applying(with_weights(serving.applied, weights(target.config)))
+        serving = serving.with_applied(with_weights(serving.applied, weights(target.config)))
     # A removal that failed is not tried again for something that never served.
     kept = target.entries | (serving.applied or NOTHING).entries | _waiting(state)
-    return state.having(serving, state.parts.managing(state.parts.managed & kept))
+    return state.having(serving, state.parts.with_managed(state.parts.managed & kept))

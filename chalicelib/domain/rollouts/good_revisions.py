@@ -12,7 +12,7 @@ from chalicelib.domain.state.state import State
 
 def settled_on(state: State, revision: Revision, at: datetime, rollout: str | None = None) -> State:
     """Notes that this revision is in place, which makes it one to roll back to."""
-    serving = state.serving.applying(revision)
+    serving = state.serving.with_applied(revision)
     record, owners = serving.record, state.declaration.config_led and not revision.components
     if (
         record is None
@@ -42,8 +42,10 @@ def restated(state: State, revision: Revision, at: datetime) -> State:
     good, applied = state.serving.good, state.applied
     if not (good and applied and good[0].id == applied.id and good[0].rollout is None):
         return settled_on(state, revision, at)
-    replaced = settled_on(state.having(state.serving.listing(good[1:])), revision, good[0].since)
-    return replaced if replaced.serving.good != good[1:] else state.having(state.serving.applying(revision))
+    replaced = settled_on(state.having(state.serving.with_good(good[1:])), revision, good[0].since)
+    return (
+        replaced if replaced.serving.good != good[1:] else state.having(state.serving.with_applied(revision))
+    )
 
 
 def leaving(state: State, endpoint: Endpoint) -> State:
@@ -53,4 +55,4 @@ def leaving(state: State, endpoint: Endpoint) -> State:
     good = (
         g.but(weights=endpoint.weights, counts=counts) if g.id == applied else g for g in state.serving.good
     )
-    return state.having(state.serving.listing(good))
+    return state.having(state.serving.with_good(good))

@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.core.changes.rollout import Asker, RolloutStatus, Trigger
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.packages import Version, package_of, version_number
-from chalicelib.domain.desired.tracking import following
+from chalicelib.domain.desired.tracking import tracked_keys
 from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.running import Ending, Running
@@ -75,7 +75,7 @@ def _closed_gate(state: State, running: Running, facts: GateFacts, at: datetime)
     if wait := rollout_wait(running.rollout.passes, Moment.FIRST_WRITE, facts, at):
         return wait
     new = running.target.new_packages(state.applied)
-    for key in following(state, running.target):
+    for key in tracked_keys(state, running.target):
         if (arn := package_of(running.target.models[key])) and arn in new:
             version = Version(number=version_number(arn) or 0, arn=arn)
             candidate = Candidate(version=version, trusted=arn in state.controls.trusted)

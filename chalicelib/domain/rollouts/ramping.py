@@ -144,7 +144,7 @@ def _pinned(state: State, running: Running) -> State:
         if count != before.get(VariantCapacity(place.variant, Capacity.INSTANCES), count)
     }
     owners = weights(state.applied.config) if state.declaration.config_led else None
-    spec = state.spec.pinning(state.spec.pins.after_ramp(weights(final), grown, owners))
+    spec = state.spec.with_pins(state.spec.pins.after_ramp(weights(final), grown, owners))
     # Cancelling a request that waits behind the ramp must not undo the ramp.
     for number, pins in spec.earlier_pins.items():
         spec = spec.keeping_pins_for(number, pins.after_ramp(weights(final), grown, owners))

@@ -25,10 +25,10 @@ def rejected_keys(state: State, seen: Observation, *revisions: Revision | None) 
     """The models that follow their group, and whose version has lost its approval."""
     if not state.declaration.rolls_back_rejected:
         return []
-    tracks, declared = state.declaration.tracks, state.declaration.outline.slots
+    tracks, declared = state.declaration.tracks, state.declaration.outline.model_keys
     found = []
     for revision in filter(None, revisions):
-        for slot, key in revision.slots.items():
+        for slot, key in revision.model_keys.items():
             # A rollout that stopped half way leaves one declared model under two keys, so its place counts too.
             name = key if key in tracks else declared.get(slot, key)
             track, package = tracks.get(name), package_of(revision.models.get(key))
@@ -118,10 +118,10 @@ def _last_good(situation: Situation, left: Revision, key: str) -> tuple[Earlier,
 
 def _candidates(situation: Situation, left: Revision, key: str) -> Iterator[tuple[Earlier, Revision]]:
     """Found by its place, since the model that was there before sagekeeper had no key."""
-    places = [slot for slot, name in left.slots.items() if name == key]
+    places = [slot for slot, name in left.model_keys.items() if name == key]
     for earlier in situation.earlier:
         if earlier.revision is None:
             continue
-        before = earlier.revision.slots
+        before = earlier.revision.model_keys
         if model := earlier.revision.models.get(next((before[s] for s in places if s in before), key)):
             yield earlier, left.but(models={key: model})

@@ -10,7 +10,7 @@ def with_soaks_timed(situation: Situation) -> State:
     state = situation.state
     doubted = {package.lower() for block in state.spec.blocks for package in block.doubts}
     soaks = soak.timed(state.controls.soaks, _soaking(state), doubted, situation.seen.at)
-    return state.having(state.controls.timing(soaks))
+    return state.having(state.controls.with_soaks(soaks))
 
 
 def _soaking(state: State) -> set[str]:

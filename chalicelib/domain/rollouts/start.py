@@ -10,7 +10,7 @@ from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
-from chalicelib.domain.desired.tracking import applied_version, following
+from chalicelib.domain.desired.tracking import applied_version, tracked_keys
 from chalicelib.domain.planning.owners_move import heading_to
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.rollouts import good_revisions, queue, ramping, way_back
@@ -62,7 +62,7 @@ def _plan_again(situation: Situation, running: Running) -> State:
             why = why_not_loadable(situation, state.applied) if state.applied else None
             error = "No good revision can be restored." + f" The last is ruled out, since {why}" * bool(why)
             return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
-        from_there = situation.with_state(state.having(state.serving.applying(running.reverting.left)))
+        from_there = situation.with_state(state.having(state.serving.with_applied(running.reverting.left)))
         scope = GOING_BACK.but(config=config)
         return _follow(state, running.following(make_plan(from_there, back, scope), back), at)
     if running.goes_back or not situation.seen.unread:
@@ -184,7 +184,7 @@ def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bo
         return False
     return any(
         (current := applied_version(state, key)) and current.arn != package_of(target.models[key])
-        for key in following(state, target)
+        for key in tracked_keys(state, target)
         if state.declaration.tracks[key].version is None
     )
 
@@ -212,7 +212,7 @@ def _begin(
         approvals=_approvals(state, target),
     )
     state = state.having(
-        state.rollouts.without(rollout), state.parts.managing(state.parts.managed | target.entries)
+        state.rollouts.without(rollout), state.parts.with_managed(state.parts.managed | target.entries)
     )
     if plan.steps:
         # The first failure's alert has said that there would be more tries.

@@ -8,7 +8,7 @@ from chalicelib.core.resources.kinds import component_entry
 from chalicelib.core.resources.packages import package_of, version_number
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
-from chalicelib.domain.desired.tracking import following
+from chalicelib.domain.desired.tracking import tracked_keys
 from chalicelib.domain.drift.tracker import Notice
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.rollouts import queue
@@ -115,7 +115,7 @@ def _trigger(state: State, target: Revision) -> Trigger:
     def version(revision: Revision | None, key: str) -> int:
         return version_number(package_of(revision.models.get(key) if revision else None) or "") or 0
 
-    moves = [version(target, key) - version(state.heading_for, key) for key in following(state, target)]
+    moves = [version(target, key) - version(state.heading_for, key) for key in tracked_keys(state, target)]
     if state.declaration.rolls_back_rejected and any(move < 0 for move in moves):
         return Trigger.REJECTION
     return Trigger.APPROVAL if any(moves) else Trigger.DECLARATION

@@ -4,7 +4,7 @@ from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.documents.normal_form import variants
 from chalicelib.core.documents.path import within
-from chalicelib.core.resources.content import Content, slots
+from chalicelib.core.resources.content import Content, named_models
 from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.traffic import Weights, traffic, unequal_shares, weights, with_values
 from chalicelib.core.values import Json
@@ -45,7 +45,7 @@ def overloads(situation: Situation, left: Revision, target: Revision, had: Weigh
 def other_models(one: Revision, other: Revision) -> list[str]:
     """The variants of the first on which the other has another model, or none."""
     mine, theirs = one.endpoint_content(), other.endpoint_content()
-    changed = [slot for slot in slots(mine.config) if _loaded(mine, slot) != _loaded(theirs, slot)]
+    changed = [slot for slot in named_models(mine.config) if _loaded(mine, slot) != _loaded(theirs, slot)]
     return [
         v["VariantName"] for path, v in variants(mine.config) if any(within(slot, path) for slot in changed)
     ]
@@ -89,13 +89,13 @@ def undoing_weights(situation: Situation, state: State, left: Revision, target: 
     }
     owners = weights(situation.named.config) if state.declaration.config_led and situation.named else None
     return state.having(
-        state.spec.pinning(state.spec.pins.but(weights=wanted, owners_weights=owners)),
-        state.serving.listing(g.but(weights_undone=True) if g.id in ids else g for g in state.serving.good),
+        state.spec.with_pins(state.spec.pins.but(weights=wanted, owners_weights=owners)),
+        state.serving.with_good(g.but(weights_undone=True) if g.id in ids else g for g in state.serving.good),
     )
 
 
 def _loaded(content: Content, slot: str) -> Json | str | None:
-    return content.model_at(slot) or slots(content.config).get(slot)
+    return content.model_at(slot) or named_models(content.config).get(slot)
 
 
 def _kept_weights(situation: Situation, target: Revision) -> dict[str, float]:

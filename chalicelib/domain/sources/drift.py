@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from chalicelib.core.changes.finding import Finding, Kind
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.resources.component import ComponentRecord
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.serving_record import ServingRecord
 from chalicelib.core.resources.sources import UNKNOWN_VERSION, Sort, Source, Stored
 from chalicelib.domain.declaration.revision import Revision
@@ -44,8 +44,8 @@ def stale_in(
 ) -> Iterator[Finding]:
     if not (record.content and record.loads.versions):
         return
-    declared = revision.slots if revision else {}
-    keys = {name: declared.get(slot, name) for slot, name in slots(record.content.config).items()}
+    declared = revision.model_keys if revision else {}
+    keys = {name: declared.get(slot, name) for slot, name in named_models(record.content.config).items()}
     counts: Counter[str] = Counter()
     for model, container in containers_in(record.content):
         place = (

@@ -69,7 +69,7 @@ def _changed(situation: Situation, revision: Revision) -> Iterator[tuple[Json, S
                 stored, version = situation.seen.stored(source), versions.get(source.key)
                 if stored is None or stored.unwatched:
                     continue
-                if stored.version != version if version else not (stored.version or stored.homeless):
+                if stored.version != version if version else not (stored.version or stored.place_is_gone):
                     yield container, source, version, stored
 
 

@@ -31,18 +31,18 @@ def with_sources_noted(situation: Situation) -> State:
             components[name] = _noted(
                 components[name], seen, live.resolved_at or live.modified, live.digests, proof
             )
-    serving = state.serving.recording(record, components)
+    serving = state.serving.with_records(record, components)
     if state.applied and not (state.running or serving.cut_short):
         applied, versions = state.applied.id, serving.versions
         if any(good.id == applied and good.versions != versions for good in serving.good) and (
             not situation.strayed(state.applied)
         ):
-            serving = serving.listing(
+            serving = serving.with_good(
                 g.but(versions=versions) if g.id == applied else g for g in serving.good
             )
     read = {one: seen.sources[one.key] for one in serving_sources(serving) if one.key in seen.sources}
     unwatched = {stored.unwatched: one.address for one, stored in read.items() if stored.unwatched}
-    look = state.last_look.reading_sources(
+    look = state.last_look.with_sources(
         {one.key: stored.fingerprint for one, stored in read.items()},
         tuple(f"{address}: {why}" for why, address in unwatched.items())[:_MOST_UNWATCHED_TOLD],
     )
@@ -66,7 +66,7 @@ def _noted(
         stored, running = seen.stored(source), digests.get(source.address)
         if source.key in record.loads.versions:
             versions[source.key] = record.loads.versions[source.key]
-        elif stored is None or stored.unwatched or stored.homeless:
+        elif stored is None or stored.unwatched or stored.place_is_gone:
             continue
         else:
             newer = stored.written and stored.written > loaded_by

@@ -31,7 +31,7 @@ class DriftLog(Slice):
     def clean(self) -> bool:
         return not (self.findings or self.absent_since)
 
-    def finding(
+    def with_findings(
         self, findings: Iterable[Finding], quiet: Iterable[str], absent_since: dict[str, datetime]
     ) -> Self:
         return self._with(findings=tuple(findings), quiet=tuple(sorted(quiet)), absent_since=absent_since)
@@ -40,7 +40,7 @@ class DriftLog(Slice):
         named = (f.but(by=author) if (f.key, f.message) == (key, message) else f for f in self.findings)
         return self._with(findings=tuple(named))
 
-    def announced(self, notices: Iterable[str]) -> Self:
+    def with_notices(self, notices: Iterable[str]) -> Self:
         return self._with(notices=tuple(notices))
 
     def heals_within_a_day(self, at: datetime) -> list[Heal]:

@@ -90,7 +90,7 @@ class LastLook(Slice):
     def watching(self, fingerprints: dict[str, str], groups: tuple[str, ...], at: datetime) -> Self:
         return self._with(fingerprints=fingerprints, groups=groups, checked_at=at)
 
-    def reading_sources(self, fingerprints: dict[str, str], unwatched: tuple[str, ...]) -> Self:
+    def with_sources(self, fingerprints: dict[str, str], unwatched: tuple[str, ...]) -> Self:
         return self._with(sources=fingerprints, unwatched=unwatched)
 
     def concluding(

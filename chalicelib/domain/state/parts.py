@@ -36,16 +36,16 @@ class PartsState(Slice):
     def error_at(self, path: str) -> str | None:
         return next((why for part, why in self.errors.items() if within(path, part)), None)
 
-    def remembering(self, part: Part[Any, Memory], memory: Memory) -> Self:
+    def with_memory(self, part: Part[Any, Memory], memory: Memory) -> Self:
         return self._with(memories=self.memories | {part.stored_as: memory})
 
     def forgetting(self) -> Self:
         return self._with(memories={})
 
-    def managing(self, entries: Iterable[ManagedEntry]) -> Self:
+    def with_managed(self, entries: Iterable[ManagedEntry]) -> Self:
         return self._with(managed=frozenset(entries))
 
-    def describing(self, described: Described) -> Self:
+    def with_described(self, described: Described) -> Self:
         return self._with(described=described)
 
     def failed_at(self, path: str, why: str) -> Self:

@@ -17,7 +17,7 @@ _LOOKUPS = (timedelta(minutes=6), timedelta(minutes=20))
 _MOST_LEADS = 50
 
 
-class Lead(Value):
+class WantedCall(Value):
     """What the call that made a change must have looked like."""
 
     subject: str
@@ -71,7 +71,7 @@ class FailedUpdate(Value):
 class Provenance(Slice):
     judged_at: datetime | None = None
     """The last look that saw the whole endpoint at rest. Whatever it did not find was done later."""
-    leads: tuple[Lead, ...] = ()
+    leads: tuple[WantedCall, ...] = ()
     decisions: dict[str, Decision] = {}
     """By the package's ARN in lower case."""
     period: Period | None = None
@@ -82,16 +82,16 @@ class Provenance(Slice):
     def judged(self, at: datetime) -> Self:
         return self._with(judged_at=at)
 
-    def following(self, leads: Iterable[Lead]) -> Self:
+    def with_leads(self, leads: Iterable[WantedCall]) -> Self:
         return self._with(leads=tuple(lead for lead in leads if lead.lookups < len(_LOOKUPS))[-_MOST_LEADS:])
 
-    def knowing(self, decisions: dict[str, Decision]) -> Self:
+    def with_decisions(self, decisions: dict[str, Decision]) -> Self:
         return self._with(decisions=decisions)
 
-    def during(self, period: Period) -> Self:
+    def with_period(self, period: Period) -> Self:
         return self._with(period=period)
 
-    def failing(self, update: FailedUpdate | None, last_failure: str | None) -> Self:
+    def with_failed_update(self, update: FailedUpdate | None, last_failure: str | None) -> Self:
         return self._with(failed_update=update, last_failure=last_failure)
 
     def rejections_among(self, packages: Iterable[str]) -> list[str]:

@@ -221,7 +221,7 @@ class Running(Slice):
     def without_faults(self) -> Self:
         return self._in_phase(faults=0)
 
-    def intending(self, intent: Intent | None) -> Self:
+    def with_intent(self, intent: Intent | None) -> Self:
         return self._in_phase(intent=intent)
 
     def having_sent(self) -> Self:
@@ -243,7 +243,7 @@ class Running(Slice):
     def hearing_from(self, alarms: Iterable[str]) -> Self:
         return self._with(alarms_with_data=tuple(sorted({*self.alarms_with_data, *alarms})))
 
-    def finding(self, found: Iterable[Evidence]) -> Self:
+    def with_evidence(self, found: Iterable[Evidence]) -> Self:
         latest = {(one.subject, one.percent): one for one in (*self.rollout.evidence, *found)}
         return self._with(rollout=self.rollout.but(evidence=tuple(latest.values())))
 
@@ -252,7 +252,7 @@ class Running(Slice):
 
     def promoted(self) -> Self:
         unsure = (one for one in self.rollout.evidence if one.verdict is Verdict.INCONCLUSIVE)
-        return self.finding(one.with_verdict(Verdict.PROMOTED, one.why) for one in unsure)
+        return self.with_evidence(one.with_verdict(Verdict.PROMOTED, one.why) for one in unsure)
 
     def overtaken_by(self, rollout: Rollout) -> Self:
         return self._with(rollout=self.rollout.but(superseded_by=rollout.id))

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Set
 from datetime import datetime
 from typing import Self
 
+from pydantic import Field
+
 from chalicelib.core.resources.component import ComponentRecord
 from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
 from chalicelib.core.resources.serving_record import ServingRecord
@@ -44,7 +46,7 @@ class StrategyAside(Value):
 
 
 class ServingState(Slice):
-    born: datetime | None = None
+    endpoint_created: datetime | None = Field(default=None, alias="born")
     """The endpoint's CreationTime, when last seen."""
     creating: bool = False
     """We sent CreateEndpoint, and have not seen the endpoint in service since."""
@@ -64,7 +66,7 @@ class ServingState(Slice):
     @property
     def deleted(self) -> bool:
         """Whether the endpoint, if it is absent, is absent because somebody deleted it."""
-        return self.born is not None and not self.creating
+        return self.endpoint_created is not None and not self.creating
 
     @property
     def loaded(self) -> list[ServingRecord | ComponentRecord]:
@@ -80,27 +82,29 @@ class ServingState(Slice):
 
     def seen(self, endpoint: Endpoint, record: ServingRecord, incoming: ServingRecord | None) -> Self:
         creating = self.creating and endpoint.status != EndpointStatus.IN_SERVICE
-        return self._with(born=endpoint.created, record=record, incoming=incoming, creating=creating)
+        return self._with(
+            endpoint_created=endpoint.created, record=record, incoming=incoming, creating=creating
+        )
 
     def arrived(self, endpoint: Endpoint, record: ServingRecord) -> Self:
-        return self._with(born=endpoint.created, record=record, incoming=None, creating=False)
+        return self._with(endpoint_created=endpoint.created, record=record, incoming=None, creating=False)
 
     def absent(self) -> Self:
         return self._with(record=None)
 
-    def never_born(self) -> Self:
-        return self._with(born=None)
+    def never_created(self) -> Self:
+        return self._with(endpoint_created=None)
 
     def loading(self, incoming: ServingRecord, *, creating: bool = False) -> Self:
         return self._with(incoming=incoming, creating=creating or self.creating)
 
-    def recording(self, record: ServingRecord | None, components: dict[str, ComponentRecord]) -> Self:
+    def with_records(self, record: ServingRecord | None, components: dict[str, ComponentRecord]) -> Self:
         return self._with(record=record, components=components)
 
-    def setting_aside(self, aside: StrategyAside | None) -> Self:
+    def with_strategy_aside(self, aside: StrategyAside | None) -> Self:
         return self._with(strategy_aside=aside)
 
-    def applying(self, revision: Revision | None) -> Self:
+    def with_applied(self, revision: Revision | None) -> Self:
         return self._with(applied=revision)
 
     def checked(self, *, passed: Set[str], skipped: Set[str], cut_short: bool) -> Self:
@@ -121,9 +125,9 @@ class ServingState(Slice):
         newest_first = [good, *(older for older in self.good if older.id != good.id)]
         # However often the weights change, the revisions that a rollback needs stay.
         needed = _newest_of_each_combination(newest_first)[:_KEPT_COMBINATIONS]
-        return self.listing(g for i, g in enumerate(newest_first) if i < _KEPT_REVISIONS or g in needed)
+        return self.with_good(g for i, g in enumerate(newest_first) if i < _KEPT_REVISIONS or g in needed)
 
-    def listing(self, good: Iterable[GoodRevision]) -> Self:
+    def with_good(self, good: Iterable[GoodRevision]) -> Self:
         return self._with(good=tuple(good))
 
 

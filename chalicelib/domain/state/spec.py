@@ -39,14 +39,14 @@ class Spec(Slice):
     def forgotten(self) -> Self:
         return self._with(declared=None, pins=Pins(), cause=None, to_retry=None)
 
-    def crediting(self, cause: Origin | None) -> Self:
+    def with_cause(self, cause: Origin | None) -> Self:
         return self._with(cause=cause)
 
     def acted_on(self) -> Self:
         """Whatever was due has been queued, or nothing was."""
         return self._with(cause=None, to_retry=None)
 
-    def pinning(self, pins: Pins) -> Self:
+    def with_pins(self, pins: Pins) -> Self:
         return self._with(pins=pins)
 
     def keeping_pins_for(self, rollout: str, pins: Pins | None) -> Self:
@@ -56,7 +56,7 @@ class Spec(Slice):
     def as_before(self, rollout: str) -> Self:
         """Without the pins and the blocks that came with a request."""
         spec = self.lifting(lambda block: block.rollout == rollout)
-        return spec.pinning(spec.earlier_pins.get(rollout, spec.pins))
+        return spec.with_pins(spec.earlier_pins.get(rollout, spec.pins))
 
     def blocking(self, new: Iterable[Block]) -> Self:
         return self._with(blocks=(*self.blocks, *new)[-_KEPT_BLOCKS:])
@@ -94,10 +94,10 @@ class Controls(Slice):
     """Those that were promoted though they had failed elsewhere."""
     soaks: dict[str, Soak] = {}
 
-    def frozen(self, freeze: Freeze | None) -> Self:
+    def with_freeze(self, freeze: Freeze | None) -> Self:
         return self._with(freeze=freeze)
 
-    def muted(self, until: datetime | None) -> Self:
+    def with_mute(self, until: datetime | None) -> Self:
         return self._with(muted_until=until)
 
     def promoting(self, packages: Sequence[str], suspects: Container[str]) -> Self:
@@ -112,5 +112,5 @@ class Controls(Slice):
         )
         return self._with(promoted=promoted, trusted=trusted)
 
-    def timing(self, soaks: dict[str, Soak]) -> Self:
+    def with_soaks(self, soaks: dict[str, Soak]) -> Self:
         return self._with(soaks=soaks)

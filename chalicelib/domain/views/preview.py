@@ -105,7 +105,7 @@ def with_pins(outlook: Preview, situation: Situation, target: Revision | None) -
     state = situation.state
     if not (target and state.spec.pins.summary):
         return outlook
-    declared = resolve(state.having(state.spec.pinning(Pins())), situation.seen).desired
+    declared = resolve(state.having(state.spec.with_pins(Pins())), situation.seen).desired
     if declared is None:
         return outlook
     found = declared.endpoint_content().differences(target.endpoint_content())

@@ -9,7 +9,7 @@ from chalicelib.core.changes.finding import Finding
 from chalicelib.core.changes.rollout import Rollout
 from chalicelib.core.documents.normal_form import containers, rounded, specifications, variants
 from chalicelib.core.resources.component import ComponentRecord, bases_first, body_of
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import EndpointStatus, Stage
 from chalicelib.core.resources.packages import artifact_of, package_of
 from chalicelib.core.resources.strategy import alarms_of
@@ -35,7 +35,7 @@ class Sync(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Evidence(StrEnum):
+class Certainty(StrEnum):
     RECORDED = "recorded"
     INFERRED = "inferred"
 
@@ -50,7 +50,7 @@ class Status(Value):
     unknown_reason: str | None
     readable: bool
     """Whether the last look could read everything."""
-    evidence: Evidence
+    evidence: Certainty
     checked_at: datetime | None
     revision: str | None
     desired_revision: str | None
@@ -80,11 +80,11 @@ def status_of(state: State) -> Status:
         sync=Sync.UNKNOWN if unknown else Sync.DRIFTED if state.drift.findings else Sync.IN_SYNC,
         unknown_reason=unknown,
         readable=state.last_look.unknown is None,
-        evidence=Evidence.RECORDED
+        evidence=Certainty.RECORDED
         if state.serving.record
         and state.serving.record.known
         and all(r.content.known for r in state.serving.components.values())
-        else Evidence.INFERRED,
+        else Certainty.INFERRED,
         checked_at=state.last_look.checked_at,
         revision=state.applied.id if state.applied and state.last_look.serving else None,
         desired_revision=state.last_look.desired,
@@ -119,7 +119,7 @@ def serving_summary(situation: Situation) -> tuple[Serving, ...]:
     ]
     for live in endpoint.variants:
         path, variant = configured.get(live.name, ("", {}))
-        model = record.models.get(slots(config).get(f"{path}.ModelName", ""))
+        model = record.models.get(named_models(config).get(f"{path}.ModelName", ""))
         summary.append(
             _model(situation, live.name, model, live.images).but(
                 instance_type="serverless"

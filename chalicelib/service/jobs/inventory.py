@@ -7,7 +7,7 @@ from chalicelib.aws.client import Client
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import CONFIGS
 from chalicelib.core.documents.normal_form import COMPONENTS
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.domain import cleanup
 from chalicelib.domain.cleanup import Item
@@ -81,9 +81,10 @@ def named_by(client: Client, kind: str, name: str) -> tuple[str, ...]:
             resource_key("config", config) for config in (endpoint.config, endpoint.pending_config) if config
         )
     if kind == "config" and (config := sagemaker.resource(client, CONFIGS, name)):
-        return tuple(resource_key("model", model) for model in slots(config.body).values())
+        return tuple(resource_key("model", model) for model in named_models(config.body).values())
     if kind == "component" and (component := components.component(client, name)):
         return tuple(
-            resource_key("model", model) for model in slots({COMPONENTS: {name: component.body}}).values()
+            resource_key("model", model)
+            for model in named_models({COMPONENTS: {name: component.body}}).values()
         )
     return ()

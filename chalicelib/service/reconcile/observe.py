@@ -13,7 +13,7 @@ from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.sagemaker import CONFIGS, MODELS
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.secrets import scrubbed
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import Endpoint, Resource
 from chalicelib.core.resources.fingerprint import ABSENT, APPROVED, time_fingerprint
 from chalicelib.core.resources.kinds import ResourceType, resource_key
@@ -198,7 +198,9 @@ def _own_group(package: str, account: str) -> str | None:
 
 
 def _components(aws: Aws, endpoint: Endpoint, config: Resource | None) -> dict[str, str]:
-    hosts = config is None or not slots(config.body) or not all(one.images for one in endpoint.variants)
+    hosts = (
+        config is None or not named_models(config.body) or not all(one.images for one in endpoint.variants)
+    )
     return components.marks(aws.sagemaker, endpoint.name) if hosts else {}
 
 
@@ -212,7 +214,7 @@ def _config_names(state: State, endpoint: Endpoint) -> list[str]:
 def _model_names(state: State, seen: Observation, revisions: list[Revision]) -> list[str]:
     layouts = [config.body for config in seen.configs.values() if config]
     layouts.append({COMPONENTS: {name: live.body for name, live in seen.components.items()}})
-    names = [name for layout in layouts for name in slots(layout).values()]
+    names = [name for layout in layouts for name in named_models(layout).values()]
     if seen.endpoint and state.serving.record and state.serving.record.config_name == seen.endpoint.config:
         names += state.serving.record.models
     names += [
@@ -223,7 +225,7 @@ def _model_names(state: State, seen: Observation, revisions: list[Revision]) -> 
     ]
     names += state.declaration.others_models
     names += [
-        name for revision in revisions for name in revision.slots.values() if name not in revision.models
+        name for revision in revisions for name in revision.model_keys.values() if name not in revision.models
     ]
     return list(dict.fromkeys(names))
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from chalicelib.aws.copies import FEW, Copies, Stored
+from chalicelib.aws.copies import FEW, Copies, Cache
 from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.core.changes.rollout import Trigger
 from chalicelib.domain.rollouts.retreat import rejected_keys
@@ -65,7 +65,7 @@ def _is_about_to_go_back(state: State, now: datetime) -> bool:
 def copies_for(
     service: Service, name: str, *, quick: bool, rechecks: bool = False, outdated: Container[str] = ()
 ) -> Copies:
-    def load() -> Stored:
+    def load() -> Cache:
         return service.states.copies.load(name).without(outdated)
 
     return Copies(service.aws.clock, load, quick=quick, rechecks=rechecks)

@@ -43,7 +43,7 @@ def with_decisions(service: Service, situation: Situation) -> Situation:
     in_use = {arn.lower() for arn in wanted}
     for arn in [arn for arn in decisions if arn not in in_use][:-_KEPT_DECISIONS]:
         del decisions[arn]
-    return situation.with_state(state.having(state.provenance.knowing(decisions)))
+    return situation.with_state(state.having(state.provenance.with_decisions(decisions)))
 
 
 def with_authors(service: Service, state: State) -> State:

@@ -103,7 +103,7 @@ def _with_declaration(
     situation = situation_for(service, declaring.declare(old, declaration, actor, service.now()))
     check_others_models(old.spec.declared, declaration, situation.seen)
     if old.spec.declared is None and situation.seen.endpoint is None:
-        situation = situation.with_state(situation.state.having(situation.state.serving.never_born()))
+        situation = situation.with_state(situation.state.having(situation.state.serving.never_created()))
     reviewed = review(situation)
     situation = reviewed.situation
     removes = tuple(removals(old.spec.declared, situation.state))

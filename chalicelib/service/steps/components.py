@@ -74,7 +74,7 @@ def _(step: PutComponent, progress: Progress) -> Outcome:
         ours=tuple(key for key in step.uses if key in (*created, *kept)),
     )
     serving = progress.state.serving
-    progress.change(serving.recording(serving.record, serving.components | {step.name: record}))
+    progress.change(serving.with_records(serving.record, serving.components | {step.name: record}))
     return arrived(progress, step.name, live.loaded_id)
 
 

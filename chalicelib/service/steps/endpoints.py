@@ -91,7 +91,7 @@ def _(step: UpdateEndpoint, progress: Progress) -> Outcome:
         and endpoint.modified != progress.intent.modified
         and includes(endpoint.strategy or {}, aside.sent or {})
     ):
-        progress.change(progress.state.serving.setting_aside(aside.but(sent=endpoint.strategy)))
+        progress.change(progress.state.serving.with_strategy_aside(aside.but(sent=endpoint.strategy)))
     if endpoint.pending_config == step.loads.config_name and endpoint.busy:
         progress.note(progress.intent.but(accepted=True))
     elif endpoint.config == step.loads.config_name and _came_up(endpoint):
@@ -151,7 +151,7 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
     aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces else None
     # An owner's config was read when the plan was made, and its copy is only passed through.
     incoming = step.loads if step.owners else _read_back(step, progress)
-    progress.change(progress.state.serving.loading(incoming).setting_aside(aside))
+    progress.change(progress.state.serving.loading(incoming).with_strategy_aside(aside))
     try:
         return send_once(
             progress, endpoint.modified, lambda: progress.aws.sagemaker.write("UpdateEndpoint", **request)

@@ -11,7 +11,7 @@ from chalicelib.core.changes.evidence import Evidence, Limits, Measured, Verdict
 from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.outcome import Blame, Done, Failed, Later, Outcome
 from chalicelib.core.changes.steps import Bake, JudgeShare, Watch
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.invocations import Tally, pooled
 from chalicelib.domain.judge import Case, Pair, judge
@@ -36,7 +36,7 @@ def worse_since_passing(step: JudgeShare, progress: Progress, endpoint: Endpoint
     found = _share(looking, step, progress)
     if found.verdict is not Verdict.WORSE:
         return None
-    progress.running = progress.running.finding([found])
+    progress.running = progress.running.with_evidence([found])
     return Failed(f"{found.summary}.", Blame.MODEL)
 
 
@@ -65,7 +65,7 @@ def _share(looking: "_Looking", step: JudgeShare, progress: Progress) -> Evidenc
 def judge_bake(
     step: Bake, limits: Limits, progress: Progress, endpoint: Endpoint, subjects: Sequence[str]
 ) -> Outcome:
-    name = endpoint.name if slots(progress.running.target.config) else None
+    name = endpoint.name if named_models(progress.running.target.config) else None
     looking = _Looking(step, limits, progress, name, None)
     try:
         found = list(_baking(looking, progress, endpoint, subjects))
@@ -82,7 +82,7 @@ def _baking(
     # The old fleet answered under the same names until some time in the minute of the switch.
     minutes = looking.read([*dict.fromkeys([*subjects, *production])], _floor(looking.since) + _MINUTE)
     applied = progress.state.applied
-    config = applied.config if applied and slots(applied.config) else {}
+    config = applied.config if applied and named_models(applied.config) else {}
     former = [variant["VariantName"] for variant in config.get("ProductionVariants", ())]
     # If nothing was loaded, what served before is the very same model.
     before = (
@@ -153,7 +153,7 @@ class _Looking:
         progress, known = self._progress, self._known()
         promoted = {one.subject: one for one in known.values() if one.verdict is Verdict.PROMOTED}
         found = [one if one.verdict is Verdict.WORSE else promoted.get(one.subject, one) for one in found]
-        progress.running = progress.running.finding(found)
+        progress.running = progress.running.with_evidence(found)
         if worse := [one.summary for one in found if one.verdict is Verdict.WORSE]:
             return Failed(f"{'. '.join(worse)}.", Blame.MODEL)
         unsure = [one.summary for one in found if one.verdict is Verdict.INCONCLUSIVE]

@@ -52,7 +52,7 @@ class Progress:
         return self.running.executing.faults
 
     def note(self, intent: Intent | None) -> None:
-        self.running = self.running.intending(intent)
+        self.running = self.running.with_intent(intent)
 
     def change(self, piece: Piece) -> None:
         self.state = self.state.having(piece)
@@ -77,7 +77,7 @@ class PartAttempt(Generic[Memory]):
         return self._progress.running.ending is not None
 
     def remember(self, memory: Memory) -> None:
-        self._progress.change(self._progress.state.parts.remembering(self._part, memory))
+        self._progress.change(self._progress.state.parts.with_memory(self._part, memory))
 
     def commit(self) -> None:
         self._progress.running = self._progress.running.having_sent()
@@ -85,7 +85,7 @@ class PartAttempt(Generic[Memory]):
 
     def sending(self, requests: Mapping[str, Json]) -> None:
         parts = self._progress.state.parts
-        self._progress.change(parts.describing(parts.described.after_sending(requests)))
+        self._progress.change(parts.with_described(parts.described.after_sending(requests)))
 
     def tell(self, message: str) -> None:
         entry = Entry(at=self.aws.clock.now(), action=Action.NOTICE, message=message)
@@ -108,13 +108,13 @@ def send_once(
 ) -> Outcome:
     """Makes a call that must not be made twice, having first stored that it is about to be made."""
     before, intent = progress.running, Intent(at=progress.aws.clock.now(), modified=modified, failure=failure)
-    progress.running = before.intending(intent).having_sent()
+    progress.running = before.with_intent(intent).having_sent()
     progress.commit()
     try:
         call()
     except AwsError as error:
         if error.meaning is not Meaning.UNCERTAIN:
-            progress.running = before.intending(None)
+            progress.running = before.with_intent(None)
         raise
     progress.note(intent.but(accepted=True))
     return Later(poll, "AWS has accepted the change")

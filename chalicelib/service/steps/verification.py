@@ -12,7 +12,7 @@ from chalicelib.core.changes.steps import Bake, Invoke, Watch
 from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.core.patterns import MATCH_SECONDS, is_found
 from chalicelib.core.resources.component import Component
-from chalicelib.core.resources.content import slots
+from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint, EndpointStatus
 from chalicelib.domain.state.running import THE_ENDPOINT
 from chalicelib.service.steps.judging import judge_bake
@@ -46,7 +46,7 @@ def still_loaded(progress: Progress, subjects: Sequence[str] = ()) -> Loaded | O
         )
     counts = {variant.name: variant.current_count for variant in endpoint.variants}
     on = {THE_ENDPOINT: (endpoint.pending_config if endpoint.busy else None) or endpoint.config}
-    if not slots(running.target.config):
+    if not named_models(running.target.config):
         names = sorted({*subjects, *running.arrived_as} - {THE_ENDPOINT})
         many = _changed_only(progress, names) if len(names) > FEW else {}
         for name in names:

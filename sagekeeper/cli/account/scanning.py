@@ -12,7 +12,7 @@ from chalicelib.domain.provenance.owner import Owner, owner_by, owner_of
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.last_look import LastLook
 from chalicelib.domain.state.state import State
-from chalicelib.domain.views.status import Evidence, status_of
+from chalicelib.domain.views.status import Certainty, status_of
 from chalicelib.parts.autoscaling.part import AUTOSCALING
 from chalicelib.parts.monitors.part import MONITORS
 from chalicelib.service.jobs.inventory import Inventory
@@ -38,8 +38,8 @@ def scan_endpoint(aws: Aws, name: str) -> Json:
     if situation.seen.endpoint is None:
         raise Failure(f"There is no endpoint named {name}. Check --region.", code="not_found")
     findings = diff(situation, resolve(situation.state, situation.seen).target)
-    state = situation.state.having(situation.state.drift.finding(findings, (), {}))
-    status = status_of(state).but(evidence=Evidence.INFERRED).model_dump(mode="json")
+    state = situation.state.having(situation.state.drift.with_findings(findings, (), {}))
+    status = status_of(state).but(evidence=Certainty.INFERRED).model_dump(mode="json")
     return status | {"kind": _kind(situation), "owner": _owner(situation.seen.tags, owner_of(situation.seen))}
 
 

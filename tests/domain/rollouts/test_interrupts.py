@@ -21,7 +21,7 @@ from tests.tables import (
 FROZEN, SUSPECT = {"shared": Shared(freeze=freeze())}, {"shared": failed_on("other", 2)}
 OBSERVED, ROLLBACK = {"policy": {"Mode": "observe"}}, {"queue": [rollout(Trigger.ROLLBACK, id="8")]}
 UNSENT, BAKING = running(done=1), running(steps=SWAP_AND_BAKE, done=2)
-SENT = UNSENT.intending(Intent(at=NOW, modified=NOW))
+SENT = UNSENT.with_intent(Intent(at=NOW, modified=NOW))
 RESTORING = running(steps=(*SWAP, RestoreScaling(keys=("variant/a",))), done=2)
 
 

@@ -27,7 +27,7 @@ def test_the_phase_after_a_move(given, answer):
     {
         "a config was created": (running(done=1), True),
         "scaling was detached": (running(steps=(DetachScaling(keys=("variant/a",)), *SWAP), done=1), True),
-        "the update may be on its way": (running(done=1).intending(INTENT), False),
+        "the update may be on its way": (running(done=1).with_intent(INTENT), False),
         "the update is done": (running(done=2), False),
         "and it plans again": (running(done=2).replanning(Replan("It moved")), False),
         "weights were set": (running(steps=(SetInPlace(weights={"a": 1}), *SWAP), done=1), False),
@@ -42,11 +42,11 @@ def test_the_first_reason_to_stop_counts():
 
 
 def test_stopping_keeps_the_call_that_is_on_its_way():
-    assert running(done=1).intending(INTENT).stopping(CANCELLED).executing.intent == INTENT
+    assert running(done=1).with_intent(INTENT).stopping(CANCELLED).executing.intent == INTENT
 
 
 def test_a_step_leaves_nothing_of_its_own_to_the_next():
-    troubled = running().intending(INTENT).waiting("Busy", NOW).retrying("Throttled", NOW)
+    troubled = running().with_intent(INTENT).waiting("Busy", NOW).retrying("Throttled", NOW)
     assert troubled.past_step(StepStatus.DONE).executing == running(done=1).executing
 
 
