@@ -25,6 +25,7 @@ from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.pins import ModelPin, Pins
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.serving import GoodRevision
+from chalicelib.domain.state.standing import Bad
 from chalicelib.domain.state.state import SLICES, State
 from chalicelib.gates.facts import Freeze, GateFacts, Shared, Soak, Suspect
 from chalicelib.parts.autoscaling.spec import INSTANCES, Target
@@ -126,6 +127,11 @@ def block(version, cause=Cause.FAILED, blame=Blame.MODEL, **fields):
     models = (content_id(revision(version).models["main"]),)
     plain = {"models": models, "trigger": Trigger.APPROVAL, "rollout": "3", "reason": "It broke."}
     return Block(cause=cause, blame=blame, **plain | fields)
+
+
+def bad(version, **fields):
+    plain = {"rollout": "3", "actor": "sagekeeper", "reason": "", "rolled_back": True, "everywhere": True}
+    return Bad(origin=package(version), name=f"churn/{version}", **plain | fields)
 
 
 def pinned(version):

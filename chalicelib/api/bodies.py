@@ -32,8 +32,9 @@ REASON = Shape("structure", members={"reason": OPTIONS.members["reason"]})
 MUTE = REASON.plus(until=Shape("timestamp"), seconds=Shape("integer", min=1, max=366 * 24 * 3600))
 FREEZE = MUTE.plus(reason=Shape("string", min=1, max=1000)).requiring("reason")
 CANCEL = REASON.plus(dry_run=_BOOLEAN)
-RESUME = OPTIONS
-ROLLBACK = OPTIONS.plus(revision=_REVISION, weights_only=_BOOLEAN)
+_KEYS = Shape("list", item=Shape("string", min=1, max=80), min=1, max=1000)
+RESUME = OPTIONS.plus(models=_KEYS, weights=_BOOLEAN)
+ROLLBACK = OPTIONS.plus(models=_KEYS, revision=_REVISION, weights_only=_BOOLEAN)
 ROLLOUT = OPTIONS.plus(
     models=Shape("map", key=NAME, min=1),
     weights=Shape("map", key=NAME, item=Shape("float", min=0), min=1),

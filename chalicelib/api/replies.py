@@ -188,7 +188,19 @@ def rollout(of: Rollout, endpoint: str) -> RolloutReply:
     return RolloutReply(**dict(of), endpoint=endpoint, weights_only=weights_only)
 
 
-def revision(of: Earlier, state: State) -> RevisionReply:
+def revisions(every: Sequence[Earlier], state: State) -> list[RevisionReply]:
+    """The applied one serves, unless somebody has moved the endpoint to other models."""
+    applied = state.applied
+    serving = applied.id if applied else None
+    if applied and not state.running and state.loaded_origins and not applied.origins <= state.loaded_origins:
+        serving = next(
+            (one.good.id for one in every if one.revision and one.revision.origins == state.loaded_origins),
+            None,
+        )
+    return [_revision(one, state, serving=one.good.id == serving) for one in every]
+
+
+def _revision(of: Earlier, state: State, *, serving: bool) -> RevisionReply:
     good, content = of
     config = content.config if content and takes_weights(content.config) else {}
     live, shadows = (
@@ -199,8 +211,9 @@ def revision(of: Earlier, state: State) -> RevisionReply:
         **good.model_dump(include={"id", "since", "rollout", "models"}),
         weights=live,
         shadow_weights=shadows,
-        serving=state.applied is not None and state.applied.id == good.id,
-        blocked=content is not None and any(block.covers(content) for block in state.spec.blocks),
+        serving=serving,
+        blocked=content is not None
+        and (bool(state.standing.against(content)) or any(b.covers(content) for b in state.spec.blocks)),
         readable=content is not None,
     )
 

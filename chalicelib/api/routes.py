@@ -15,6 +15,7 @@ from chalicelib.core.resources.kinds import resource_key
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.requests.choices import RolloutRequest
 from chalicelib.domain.requests.roll_back import WayBack
+from chalicelib.domain.requests.roll_out import Resumption
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.preview import Preview
 from chalicelib.domain.views.status import status_of
@@ -115,8 +116,9 @@ def roll_back(call: Call, name: str) -> Preview | Response:
 
 @route("POST", "/endpoints/{name}/resume", {200: replies.StatusReply | Preview}, body=bodies.RESUME)
 def resume(call: Call, name: str) -> replies.StatusReply | Preview:
-    """Drop the pins and follow the declaration again. A dry run answers with the plan."""
-    answer = rollouts.resume(call.service, name, call.options(bodies.checked(call.body, bodies.RESUME)))
+    """Drop the pins, or those that are named, and follow the declaration again. A dry run answers with the plan."""
+    body = bodies.checked(call.body, bodies.RESUME)
+    answer = rollouts.resume(call.service, name, Resumption.model_validate(body), call.options(body))
     return answer.preview or _status(call, answer.state)
 
 
@@ -221,7 +223,7 @@ def list_revisions(call: Call, name: str) -> replies.RevisionPage:
     """List the revisions that can be rolled back to, newest first."""
     state, start = _recorded(call, name), call.position(0)
     end = start + call.limit
-    items = [replies.revision(one, state) for one in call.service.states.good_revisions(state)[start:end]]
+    items = replies.revisions(call.service.states.good_revisions(state), state)[start:end]
     return replies.RevisionPage.of(items, end < len(state.serving.good) and end)
 
 

@@ -1,4 +1,4 @@
-"""Reads who did something, from CloudTrail's records and from the registry."""
+"""Reads who did something, from CloudTrail's records."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from chalicelib.aws.client import Client
-from chalicelib.core.changes.authors import Author, Decision, Facts, TrailCall, subject
+from chalicelib.core.changes.authors import Author, Facts, TrailCall, subject
 from chalicelib.core.documents.normal_form import rounded
 from chalicelib.core.values import Json
 
@@ -86,21 +86,6 @@ def look_up(
         yield from filter(None, (call_in(json.loads(one["CloudTrailEvent"]), installation) for one in events))
         if not token:
             return
-
-
-def decision(client: Client, package: str, *, approved: bool) -> Decision | None:
-    """AWS has no field for the approver: whoever edits the version next takes their place. None if it changed."""
-    reply = client.find("DescribeModelPackage", ModelPackageName=package, IncludedData="MetadataOnly") or {}
-    status = reply.get("ModelApprovalStatus")
-    if (status == "Approved") != approved:
-        return None
-    user = reply.get("LastModifiedBy" if "LastModifiedTime" in reply else "CreatedBy") or {}
-    return Decision(
-        approved=approved,
-        status=status,
-        actor=user.get("UserProfileArn") or user.get("IamIdentity", {}).get("Arn"),
-        note=reply.get("ApprovalDescription"),
-    )
 
 
 def _facts(asked: Json) -> Facts:

@@ -1,6 +1,6 @@
 """What was last read of a large endpoint's resources, so that a look describes only what has changed."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any, Self, TypeVar
@@ -72,11 +72,6 @@ class Copies:
 
     def has(self, key: str, mark: str) -> bool:
         return key in self._stored.described and self._stored.described[key].mark == mark
-
-    def taken_on_trust(self, keys: Iterable[str]) -> tuple[str, ...]:
-        """Those that this look used without reading them, in this go or an earlier one."""
-        began, copies = self._began - _WHILE_UNFINISHED * self.continued, self._stored.described
-        return tuple(key for key in keys if key in self._used and key in copies and copies[key].at < began)
 
     def described(
         self, key: str, kind: Any, read: Callable[[], T], mark: str, own: Callable[[T], str] | None = None

@@ -6,7 +6,7 @@ from datetime import UTC
 from chalicelib.aws.client import Client
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import PAGE_SIZE
-from chalicelib.core.resources.packages import Package, Version, artifact_of, group_arn
+from chalicelib.core.resources.packages import Package, Specification, Version, artifact_of, group_arn
 from chalicelib.core.resources.sources import sources_of
 from chalicelib.core.values import Json
 
@@ -67,18 +67,30 @@ def package(client: Client, arn: str, account: str) -> Package | None:
         return Package(arn=arn)
     if reply is None:
         return None
-    containers = reply.get("InferenceSpecification", {}).get("Containers", ())
-    container: Json = next(iter(containers), {})
+    # AWS has no field for the approver: whoever edits the version next takes their place.
+    user = reply.get("LastModifiedBy" if "LastModifiedTime" in reply else "CreatedBy") or {}
     return Package(
         arn=arn,
+        just_read=True,
+        editor=user.get("UserProfileArn") or user.get("IamIdentity", {}).get("Arn"),
+        note=reply.get("ApprovalDescription"),
         group=reply.get("ModelPackageGroupName") if ours else group,
         approved=reply.get("ModelApprovalStatus") == "Approved",
         approval=reply.get("ModelApprovalStatus"),
-        image=container.get("Image"),
-        model_data=artifact_of(container),
         created=reply["CreationTime"],
-        sources=tuple(source for one in containers for source in sources_of(one)),
+        modified=reply.get("LastModifiedTime", reply["CreationTime"]),
+        additional={
+            one["Name"]: _specification(one) for one in reply.get("AdditionalInferenceSpecifications", ())
+        },
+        **dict(_specification(reply.get("InferenceSpecification", {}))),
     )
+
+
+def _specification(described: Json) -> Specification:
+    containers = described.get("Containers", ())
+    first: Json = next(iter(containers), {})
+    sources = tuple(source for one in containers for source in sources_of(one))
+    return Specification(image=first.get("Image"), model_data=artifact_of(first), sources=sources)
 
 
 def group_names(client: Client) -> list[str]:

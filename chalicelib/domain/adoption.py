@@ -7,6 +7,7 @@ from typing import Any
 from chalicelib.core.documents.normal_form import COMPONENTS, tidy, variants
 from chalicelib.core.resources.component import bases_first, component_content
 from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.naming import passed_on
 from chalicelib.core.resources.packages import package_of
 from chalicelib.core.resources.traffic import WEIGHT, capacities, takes_weights, with_values
 from chalicelib.core.values import Json, Value
@@ -133,7 +134,9 @@ def _blocks(situation: Situation, revision: Revision) -> Json:
         COMPONENTS: revision.components,
         **{part.block: part.adopt(situation.seen.of(part), situation.seen.at)[0] for part in PARTS},
         "Tags": {
-            k: v for k, v in situation.seen.tags.items() if not k.lower().startswith(("aws:", "sagekeeper:"))
+            k: v
+            for k, v in passed_on(situation.seen.tags).items()
+            if not k.lower().startswith(("aws:", "sagekeeper:"))
         },
     }
     return dict(_whole_numbers(tidy(blocks)))

@@ -99,13 +99,17 @@ def _for_findings(state: State) -> Iterator[_Remedy]:
         # One that AWS rolled back would only fail again.
         move = partial(_rolls_out, RolloutRequest(config=update.config))
         yield _Remedy(f"rollout {{name}} --config {update.config}", move)
-    if Kind.REJECTED_VERSION in kinds:
+    if kinds & {Kind.REJECTED_VERSION, Kind.BAD_MODEL}:
         yield _ROLLBACK
     if any(
-        not kind.needs_restart for kind in kinds - {Kind.REJECTED_VERSION, Kind.OVERDUE, Kind.FAILED_UPDATE}
+        not kind.needs_restart
+        for kind in kinds - {Kind.REJECTED_VERSION, Kind.BAD_MODEL, Kind.OVERDUE, Kind.FAILED_UPDATE}
     ):
         yield _SYNC
-        if any(block.blame is not Blame.MODEL and not block.cause.judged for block in state.spec.blocks):
+        if any(
+            block.blame is not Blame.MODEL and block.cause in (Cause.FAILED, Cause.CANCELLED, Cause.REFUSED)
+            for block in state.spec.blocks
+        ):
             yield _RETRY
     # An artifact that has been deleted cannot be loaded again.
     replaced = [finding.expected for finding in state.drift.findings if finding.kind.needs_restart]
@@ -120,11 +124,15 @@ def _for_ending(state: State, entry: Entry) -> Iterator[_Remedy]:
         return
     if rollout.scope.ramp:
         # A ramp that could not put its weights back has left drift.
-        yield from [_SYNC] * any(one.kind is Kind.CHANGED for one in state.drift.findings)
+        if any(one.kind is Kind.CHANGED for one in state.drift.findings):
+            yield _SYNC
+    elif block and block.retry_at:
+        return
     elif entry.loud:
         yield _ROLLBACK
     elif block and block.blame is Blame.MODEL and rollout.cause in (None, FailureCause.HEALTH_CHECK):
         # A retry would fail in the same way.
-        yield from [_LOGS] * bool(rollout.cause)
-    elif not (block and (block.cause is Cause.REFUSED or block.retry_at)):
+        if rollout.cause:
+            yield _LOGS
+    elif not (block and block.cause is Cause.REFUSED):
         yield _RETRY

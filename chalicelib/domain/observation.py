@@ -34,6 +34,8 @@ class Observation(Value):
     """The state of each alarm that `Verify` names, if it exists."""
     sources: dict[str, Stored] = {}
     """What S3 and ECR hold, by each source's key."""
+    off_stage: dict[str, str] = {}
+    """The versions that have left the life-cycle stage which is tracked, each with its stage now."""
     gates: GateFacts = GateFacts()
     unread: str | None = None
     """Why something that a rollback can do without could not be read: tags, alarms, scaling or the registry."""
@@ -48,7 +50,8 @@ class Observation(Value):
         if source.sort is not Sort.PACKAGE:
             return self.sources.get(source.key)
         package = self.packages.get(source.address)
-        if not (package and package.created):
+        # One that has nothing to load yet may be given its specification later.
+        if not (package and package.created and (package.image or package.model_data or package.additional)):
             return None
         content = [package.image, package.model_data, *(one.address for one in package.sources)]
         return Stored(version=digest(content), written=package.created)
@@ -81,3 +84,10 @@ class Observation(Value):
             return any(all(v.arn.lower() != package.lower() for v in versions) for versions in listed)
         found = self.packages[package]
         return found is None or not found.approved
+
+    def withdrawn(self, package: str | None) -> str | None:
+        """What has become of a package that should no longer serve, in words that follow its name."""
+        if package and self.lost_approval(package):
+            return "was deleted" if self.packages.get(package, True) is None else "is no longer approved"
+        stage = self.off_stage.get((package or "").lower())
+        return stage and f"has moved to the stage {stage}"

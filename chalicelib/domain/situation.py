@@ -66,6 +66,10 @@ class Situation:
     def taken(self) -> Sequence[str]:
         return self.state.running.taken if self.state.running else ()
 
+    @property
+    def halvings(self) -> int:
+        return self.state.running.halvings if self.state.running else 0
+
     def wait_for(self, passes: Set[Pass], moment: Moment) -> Wait | None:
         facts = self.seen.gates.but(own_freeze=self.state.controls.freeze)
         return rollout_wait(passes, moment, facts, self.seen.at)

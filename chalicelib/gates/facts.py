@@ -29,10 +29,11 @@ class Soak(Value):
 
 
 class Suspect(Value):
-    """A package that failed its health check or its verification somewhere."""
+    """A package that failed its health check, or was found bad, somewhere."""
 
     endpoint: str
     rollout: str
+    rolled_back: bool = False
 
 
 class Shared(Value):

@@ -55,7 +55,7 @@ class Moment(Enum):
     REQUEST = auto()
     QUEUE = auto()
     START = auto()
-    FIRST_WRITE = auto()
+    RUNNING = auto()
     """Before each step, until one has changed what serves."""
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.gates.facts import GateFacts, Shared, Suspect
 from chalicelib.gates.gate import Candidate, Wait, Waiting
 
-_KEPT = 200
+_KEPT = 1000
 
 
 def wait(candidate: Candidate, facts: GateFacts, at: datetime) -> Wait | None:
@@ -14,7 +14,8 @@ def wait(candidate: Candidate, facts: GateFacts, at: datetime) -> Wait | None:
     # Where it failed, it is blocked instead.
     if candidate.trusted or suspect is None or suspect.endpoint == facts.endpoint:
         return None
-    message = f"{candidate.name} failed on {suspect.endpoint}, in its rollout {suspect.rollout}"
+    what = "was rolled back" if suspect.rolled_back else "failed"
+    message = f"{candidate.name} {what} on {suspect.endpoint}, in its rollout {suspect.rollout}"
     return Wait(reason=Waiting.HELD, message=message)
 
 

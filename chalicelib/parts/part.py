@@ -129,6 +129,14 @@ class Part(ABC, Generic[Live, Memory]):
     def adopt(self, live: Reading[Live], at: datetime) -> tuple[object, list[str]]:
         """Its block of a declaration, and warnings."""
 
+    def at_least(self, view: PartView[Live, Memory], variant: str, count: int) -> Sequence[BaseStep]:
+        """The steps that keep a variant at so many instances for the length of a ramp."""
+        return ()
+
+    def letting_go(self) -> Sequence[BaseStep]:
+        """The steps that end that."""
+        return ()
+
     def around(self, view: PartView[Live, Memory], loading: Plan) -> Plan:
         """These steps, with whatever must be taken out of their way and put back."""
         return loading

@@ -1,14 +1,10 @@
 """Turns a state into the flat fields of the table's format, and back."""
 
-from copy import deepcopy
-from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from chalicelib.core.changes.outcome import Blame
-from chalicelib.core.changes.rollout import SERVICE, Asker
 from chalicelib.core.changes.steps import STEPS
 from chalicelib.core.values import Address, Json
 from chalicelib.domain.state.running import Executing, NeedsPlan, Running, Unwinding
@@ -22,8 +18,8 @@ _STEP_TYPES = {
 DOCUMENTS = (
     *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "trusted", "cancelled"),
     *("record", "incoming", "components", "applied", "good", "verified", "described"),
-    *("leads", "decisions", "period"),
-    *("rollback_to", "target", "unverified", "plan"),
+    *("leads", "decisions", "period", "bad", "approved"),
+    *("rollback_to", "target", "began_with", "unverified", "plan"),
     *(field for part in PARTS for field in part.memory.large),
 )
 """These fields are large or rarely change, so each is stored once under a hash of its content."""
@@ -52,10 +48,6 @@ def as_json(value: Any) -> Any:
 
 def unflatten(fields: Json, stored: dict[str, Address]) -> State:
     fields = dict(fields)
-    if "cut_short" not in fields:
-        fields = _from_the_first_release(fields)
-        # These no longer hold what is at their addresses.
-        stored = {field: address for field, address in stored.items() if field not in ("blocks", "good")}
     fields["managed"] = [entry.split(" ", 1) for entry in fields.get("managed", ())]
     fields["memories"] = {part.stored_as: part.memory.model_validate(fields) for part in PARTS}
     fields["running"] = _running(fields) if fields.get("active") else None
@@ -66,13 +58,13 @@ def unflatten(fields: Json, stored: dict[str, Address]) -> State:
 
 
 _NO_RUN: Json = {
-    name: info.default
+    info.alias or name: info.default
     for kind in (Running, Executing)
     for name, info in kind.model_fields.items()
-    if not info.is_required() and name != "phase"
+    if not info.is_required() and name not in ("phase", "began_with")
 } | {"ending": None}
 _OF_THE_RUN = (
-    "ramp_start",
+    "start",
     "sent",
     "reached",
     "arrived_as",
@@ -81,18 +73,28 @@ _OF_THE_RUN = (
     "replans",
     "taken",
     "must_detach",
-    "loaded_before",
+    "halvings",
+    "called_for_help",
 )
 
 
 def _flat_running(running: Running | None) -> dict[str, Any]:
     if running is None:
-        return {"active": None, "target": None, "unverified": None, "plan": None, "run": _NO_RUN}
+        return {
+            "active": None,
+            "target": None,
+            "began_with": None,
+            "unverified": None,
+            "plan": None,
+            "run": _NO_RUN,
+        }
     run = _NO_RUN | {name: getattr(running, name) for name in _OF_THE_RUN}
-    run |= {name: value for name, value in running.phase if name != "plan"}
+    aliases = {name: info.alias or name for name, info in type(running.phase).model_fields.items()}
+    run |= {aliases[name]: value for name, value in running.phase if name != "plan"}
     return {
         "active": running.rollout,
         "target": running.target,
+        "began_with": running.began_with,
         "unverified": running.reverting.left if running.reverting else None,
         "plan": running.plan,
         "run": run | {"reverting": running.reverting.why if running.reverting else None},
@@ -107,29 +109,10 @@ def _running(fields: Json) -> Running:
         kind = Unwinding if run.get("ending") else Executing
         phase = kind.model_validate(run | {"plan": plan | {"steps": steps}})
     reverting = fields.get("unverified") and {"left": fields["unverified"], "why": run["reverting"]}
-    parts = {"rollout": fields["active"], "target": fields["target"], "reverting": reverting}
+    parts = {
+        "rollout": fields["active"],
+        "target": fields["target"],
+        "began_with": fields.get("began_with"),
+        "reverting": reverting,
+    }
     return Running.model_validate(run | parts | {"phase": phase})
-
-
-def _from_the_first_release(fields: Json) -> Json:
-    """Works out the fields that have been added since. The first save stores them."""
-    fields = deepcopy(fields)
-    for origin in filter(None, [*map(fields.get, ("active", "held", "cause")), *fields["queue"]]):
-        origin["asker"] = Asker.SERVICE if origin["actor"] == SERVICE else Asker.PERSON
-    for block in fields.get("blocks", ()):
-        block["blame"] = Blame.MODEL if block["doubts"] else Blame.of(block["reason"])
-    if ending := fields["run"].get("ending"):
-        ending["blame"] = (
-            Blame.MODEL if ending["unhealthy"] else Blame.QUOTA if ending["quota"] else Blame.UNKNOWN
-        )
-    fields["trusted"] = fields.get("promoted", [])
-    # What was soaking then goes on soaking.
-    fields["verified"] = list(fields["soaks"])
-    # An adopted endpoint was listed twice in one moment, and the older of the two was never stored.
-    good = fields.get("good", [])
-    twins = [
-        older
-        for newer, older in pairwise(good)
-        if older["rollout"] is None and (older["since"], older["uses"]) == (newer["since"], newer["uses"])
-    ]
-    return fields | {"good": [one for one in good if one not in twins]}

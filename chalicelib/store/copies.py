@@ -1,5 +1,6 @@
 """A large endpoint's copies. They are apart from its state: losing them costs only time."""
 
+from collections.abc import Container
 from datetime import timedelta
 
 from pydantic import ValidationError
@@ -24,6 +25,11 @@ class CopyStore:
             return Cache.model_validate_json(text or "{}")
         except ValidationError:
             return Cache()
+
+    def drop(self, name: str, keys: Container[str]) -> None:
+        """These are read afresh by the next look, and so is every listing."""
+        if (copies := self.load(name)) != Cache():
+            self.save(name, copies.without(keys).but(listed={}))
 
     def save(self, name: str, copies: Cache) -> None:
         text, expires = copies.model_dump_json(), self._clock.now() + _LIFE

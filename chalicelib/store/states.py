@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ from chalicelib.store.claims import Claims
 from chalicelib.store.copies import CopyStore
 from chalicelib.store.documents import Documents, LostDocument
 from chalicelib.store.journal import Journals
+from chalicelib.store.older_formats import brought_up_to_date
 from chalicelib.store.table import ConditionFailed, Table
 from chalicelib.store.timeline import Timeline
 
@@ -57,7 +59,14 @@ class States:
         for field, address in head["documents"].items():
             with suppress(*[LostDocument] * (field in _REDISCOVERED)):
                 fields[field], stored[field] = self._documents.read(name, address), address
-        return codec.unflatten(fields, stored)
+        current = brought_up_to_date(fields, partial(self._revision, name))
+        # What has been changed is no longer at its address.
+        unchanged = {
+            field: address
+            for field, address in stored.items()
+            if current[field] is fields[field] or current[field] == fields[field]
+        }
+        return codec.unflatten(current, unchanged)
 
     def history(self, name: str) -> State:
         """A state with nothing but its history, which takes one read."""

@@ -21,7 +21,7 @@ def severity(status: Json) -> tuple[int, bool, bool, bool, str]:
         kinds.index(finding["kind"] if finding["kind"] in kinds else kinds[-1])
         for finding in status["findings"]
     ]
-    worst, down = min(ranks, default=len(kinds)), Kind.UNHEALTHY.rank
+    worst, down = min(ranks, default=len(kinds)), Kind.BAD_MODEL.rank
     if worst > down:
         worst = down + 1 if _failed(status) else worst + 1
     calm = not (status["waiting"] or is_open(status["rollout"]))
@@ -33,6 +33,8 @@ def notes(status: Json) -> list[Note]:
     found = [Note(kind, "bad") for kind in dict.fromkeys(finding["kind"] for finding in status["findings"])]
     if waiting:
         found.append(Note(f"waiting: {waiting}", "warn"))
+    if status["unwatched"]:
+        found.append(Note("artifacts unwatched", "warn"))
     flags = {"frozen": status["freeze"], "pinned": status["pins"], "muted": status["muted_until"]}
     found += [Note(flag, "plain") for flag, on in flags.items() if on and flag != waiting]
     if is_open(rollout):

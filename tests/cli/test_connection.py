@@ -106,7 +106,10 @@ class TestCertificates:
         url, bundle = private
         (tmp_path / "config").write_text(f"[profile work]\nca_bundle = {bundle}\n[profile home]\n")
         monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
-        assert [offline(f"status --url {url} --profile {name}").code for name in ("work", "home")] == [0, 1]
+        assert [offline(f"status --json --url {url} --profile {name}").code for name in ("work", "home")] == [
+            0,
+            1,
+        ]
 
     @pytest.mark.parametrize("line", ["forget churn --url {}", "forget churn"])
     def test_an_unknown_authority_names_the_setting(self, offline, private, monkeypatch, line):

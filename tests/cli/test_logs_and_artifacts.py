@@ -76,6 +76,8 @@ def test_scan_infers_an_overwrite_and_a_moved_tag(world, cli):
 
 
 def test_doctor_names_the_buckets_that_are_left_out(deployed, cli):
+    deployed.fault({"operation": "ListObjectsV2", "effect": "deny", "times": 100})
+    deployed.post("check", 200)
     assert "these buckets are unwatched: models." in cli("doctor").out
 
 

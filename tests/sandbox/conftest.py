@@ -66,7 +66,7 @@ class Estate:
         self.sandbox.advance(600)
 
     def describe(self):
-        return self.sm.describe_endpoint(EndpointName="churn")
+        return self.sm.describe_endpoint(EndpointName="churn") | {"ResponseMetadata": None}
 
     def state(self):
         endpoint = self.describe()

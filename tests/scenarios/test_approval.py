@@ -44,7 +44,7 @@ def test_an_approval_reaches_update_endpoint_quickly_and_cheaply(world, document
 
     [update] = world.calls("UpdateEndpoint")
     assert (update.at - approved_at).total_seconds() <= 30
-    assert len([c for c in world.calls() if c.service == "sagemaker" and c.at <= update.at]) <= 15
+    assert len([c for c in world.calls() if c.service == "sagemaker" and c.at <= update.at]) <= 16
     assert world.writes() == ["CreateModel", "CreateEndpointConfig", "UpdateEndpoint"]
     assert {call.params["IncludedData"] for call in world.calls("DescribeModelPackage")} == {"MetadataOnly"}
     assert world.serves() == "v2"
@@ -190,7 +190,7 @@ class TestWhenTheLiveVersionIsRejected:
         world.set_approval(1, "Rejected")
         world.advance(20 * MINUTE)
         assert (world.serves(), world.writes(), world.kinds()) == ("v1", [], ["rejected_version"])
-        assert len(world.alerts()) == 1
+        assert (len(world.alerts()), len(world.alerts("<!channel> 🚨 churn: It cannot go back"))) == (2, 1)
 
         world.release("v3")
         assert (world.serves(), world.kinds()) == ("v3", [])

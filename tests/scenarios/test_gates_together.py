@@ -325,7 +325,7 @@ class TestALackOfCapacity:
         deployed.fault({"update_outcome": "no_capacity", "times": 4})
         deployed.post("rollback")
         deployed.advance(150 * MINUTE)
-        assert (deployed.serves(), len(deployed.alerts("lack of capacity"))) == ("v1", 1)
+        assert (deployed.serves(), len(deployed.alerts("<!channel>"))) == ("v1", 1)
 
     @pytest.mark.slow
     def test_the_next_try_can_be_cancelled(self, deployed):

@@ -39,8 +39,7 @@ def test_only_what_changed_is_described_and_a_replaced_model_is_among_it(aws):
     world.set_approval(1, "Rejected", "g3")
     world.advance(10 * MINUTE)
     assert sorted(world.kinds()) == ["missing_model", "rejected_version", "stale_model"]
-    # The package is read once for its status, and once for who rejected it.
-    assert sorted(described(world)) == 2 * ["DescribeModel"] + 2 * ["DescribeModelPackage"]
+    assert sorted(described(world)) == 2 * ["DescribeModel"] + ["DescribeModelPackage"]
 
 
 @pytest.mark.slow

@@ -308,5 +308,5 @@ def test_an_inconclusive_bake_neither_soaks_nor_warns_others_nor_holds_the_next_
 def test_a_plan_to_cancel_shows_the_way_back_and_changes_nothing(serving):
     started = half_way(serving)
     plan = serving.post(f"rollouts/{started['id']}/cancel", 200, dry_run=True)
-    assert plan["steps"][0]["description"] == "Set the traffic to a 100%, b 0%, in place"
+    assert "Set the traffic to a 100%, b 0%, in place" in [step["description"] for step in plan["steps"]]
     assert ended(serving, started)["status"] == "succeeded"

@@ -207,16 +207,15 @@ def test_it_passes_over_a_revision_that_cannot_be_rebuilt(world):
 
 class TestWhatItMustNotUndo:
     @pytest.mark.slow
-    def test_the_weights_stay_back_when_the_swap_fails_and_asking_again_finishes_it(self, world):
+    def test_the_weights_stay_back_when_the_swap_fails_and_the_next_try_finishes_it(self, world):
         world.deploy(two_variants(90, 10, OnDrift="heal"))
         replace_b(world)
         shift(world, a=0, b=100)
         world.fault({"update_outcome": "silent_rollback"})
         world.post("rollback")
-        world.advance(2 * ROLLOUT)
+        world.until(lambda: world.alerts("failed"), 20)
         assert (world.serves("b"), world.live("CurrentWeight")) == ("new", {"a": 90, "b": 10})
-        world.post("rollback")
-        world.advance(ROLLOUT)
+        world.advance(2 * ROLLOUT)
         assert (world.serves("b"), world.live("CurrentWeight")) == ("other", {"a": 90, "b": 10})
 
     @pytest.mark.parametrize("body", [{}, {"weights_only": True}])

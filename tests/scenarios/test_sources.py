@@ -6,6 +6,7 @@ import pytest
 
 from chalicelib.aws.client import Client
 from sagekeeper.sandbox.core import Sandbox
+from tests.artifacts import answer, push, upload
 from tests.large import build, until_in_sync
 from tests.world import (
     HOUR,
@@ -31,33 +32,8 @@ def sandbox():
         yield box
 
 
-def upload(world, label, content="first", key=None):
-    s3 = world.box.client("s3")
-    s3.create_bucket(Bucket="models")
-    world.advance(2)
-    return s3.put_object(Bucket="models", Key=key or f"{label}.tar.gz", Body=content.encode())["ETag"].strip(
-        '"'
-    )
-
-
 def remove(world, label):
     world.box.client("s3").delete_object(Bucket="models", Key=f"{label}.tar.gz")
-
-
-def push(world, content, tag="1", **manifest):
-    ecr = world.box.client("ecr")
-    if content == "first":
-        ecr.create_repository(repositoryName="churn")
-    world.advance(2)
-    manifest = json.dumps({"layers": [content], **manifest})
-    return ecr.put_image(repositoryName="churn", imageTag=tag, imageManifest=manifest)["image"]["imageId"][
-        "imageDigest"
-    ]
-
-
-def answer(world, **target):
-    reply = world.box.client("sagemaker-runtime").invoke_endpoint(EndpointName="churn", Body=b"1", **target)
-    return json.load(reply["Body"])
 
 
 def checked(world):
@@ -242,10 +218,11 @@ def test_a_rollback_that_had_to_wait_does_not_load_what_changed_meanwhile(world,
     if spoilt:
         upload(world, "v1", "second") if spoilt == "artifact" else push(world, "second")
     world.settle()
-    assert world.serves() == ("v2" if spoilt else "v1")
-    assert len(world.alerts("Roll back again")) == bool(spoilt)
+    # An image can still be named by the digest that served.
+    assert world.serves() == ("v2" if spoilt == "artifact" else "v1")
+    assert bool(world.alerts("cannot go back for now")) == (spoilt == "artifact")
     world.advance(20 * MINUTE)
-    assert world.serves() == ("v2" if spoilt else "v1")
+    assert world.serves() == ("v2" if spoilt == "artifact" else "v1")
 
 
 def large_with_artifacts(world, count, **policy):
@@ -311,8 +288,8 @@ def test_a_rollback_passes_over_a_revision_whose_artifact_has_changed(world, spo
     spoil(world, "v2")
     run(world, "rollback")
     assert world.serves() == "v1"
-    assert "its artifact s3://models/v2.tar.gz" in json.dumps(world.listed("history"))
-    assert len(world.alerts("its artifact s3://models/v2.tar.gz")) == 1
+    assert "the artifact s3://models/v2.tar.gz" in json.dumps(world.listed("history"))
+    assert len(world.alerts("the artifact s3://models/v2.tar.gz")) == 1
 
 
 @slow
@@ -354,7 +331,7 @@ def test_a_moved_tag_does_not_let_a_rollback_return_to_what_was_rolled_back(worl
     run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
     run(world, "rollback")
     push(world, "second")
-    assert "it is blocked" in world.post("rollback", 409)["error"]["message"]
+    assert "is bad, since rollout 3" in world.post("rollback", 409)["error"]["message"]
 
 
 def test_a_failed_move_to_an_owners_config_does_not_go_back_to_a_rewritten_artifact(world):
@@ -420,7 +397,7 @@ def test_a_failed_verification_says_why_it_cannot_go_back(world):
     world.deploy(declaration(model("v1"), Verify={"Invoke": [{"Body": "1", "ExpectMatch": "v1.tar"}]}))
     remove(world, "v1")
     run(world, "rollouts", models={"main": {"ModelDataUrl": artifact("v2")}})
-    assert world.alerts("its artifact s3://models/v1.tar.gz is gone")
+    assert world.alerts("the artifact s3://models/v1.tar.gz is gone")
 
 
 @slow

@@ -77,18 +77,16 @@ def test_a_failure_rolls_back_blocks_and_says_why(verified, trouble):
 
 
 @pytest.mark.slow
-def test_a_rollback_that_itself_fails_is_loud_shows_as_drift_and_can_be_asked_for_again(verified):
+def test_a_rollback_that_itself_fails_is_loud_shows_as_drift_and_is_tried_again(verified):
     verified.fault({"update_outcome": "silent_rollback", "skip": 1})
     verified.register("nonsense")
-    verified.settle()
-    assert (verified.serves(), outcome(verified), verified.kinds(), good(verified)) == (
+    verified.until(lambda: verified.alerts("failed too"), 20)
+    assert (verified.serves(), "bad_model" in verified.kinds(), good(verified)) == (
         "nonsense",
-        "failed",
-        ["changed"],
+        True,
         ["churn/1"],
     )
-    assert "sagekeeper rollback churn" in verified.alerts("<!channel>")[0]
-    verified.post("rollback")
+    verified.advance(2 * MINUTE)
     verified.settle()
     assert (verified.serves(), verified.kinds()) == ("v1", [])
 

@@ -34,7 +34,7 @@ from tests.tables import (
 
 FAILED = Ending(status=RolloutStatus.FAILED, error="No room.", blame=Blame.CAPACITY, unverified=True)
 BAKING = running(steps=SWAP_AND_BAKE, done=2).waiting("Baking", NOW).skipping(["b"], "it has no capacity")
-TURNED = BAKING.turning_round(revision(1), "It answered wrongly.")
+TURNED = BAKING.turning_round(revision(1), revision(2), "It answered wrongly.")
 DETACHING = (DetachScaling(keys=("variant/a",)), *SWAP, RestoreScaling(keys=("variant/a",)))
 PHASES = {
     "no rollout": None,

@@ -20,6 +20,9 @@ from tests.store.upgrading import (
     unsaid,
 )
 
+MOVED = (".ramp_start", ".versions", ".loaded_before")
+"""Format 2's fields whose content is kept elsewhere now. The upgrades' tests show that it is still acted on."""
+
 
 def with_bytes(value):
     return {"B": base64.b64decode(value["B"])} if value.keys() == {"B"} else value
@@ -51,7 +54,8 @@ def test_a_table_of_each_format_opens_whole(world, number):
             field: json.loads(body_of(stored[f"endpoint#{name}", f"document#{address['S']}#0"]))
             for field, address in head["documents"]["M"].items()
         }
-        assert lost(json.loads(head["head"]["S"]) | documents, loaded(name)) == []
+        missing = lost(json.loads(head["head"]["S"]) | documents, loaded(name))
+        assert [path for path in missing if not path.endswith(MOVED)] == []
     assert loaded("resized")["detached"]["variant/a"]["links"][0]["alarm"] == "errors"
     assert len(service.outbox.waiting()) == sum(pk == "outbox" for pk, _ in stored) > 0
     assert (

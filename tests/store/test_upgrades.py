@@ -226,3 +226,65 @@ def test_an_adopted_endpoint_is_left_alone_and_can_be_rolled_forward_and_back(up
     upgraded.post("rollouts", models={"main": {"ModelDataUrl": artifact("new")}})
     upgraded.settle()
     assert (upgraded.serves(), roll_back(upgraded)) == ("new", "old")
+
+
+def with_traffic(world, error_rate=0.001):
+    """A recording holds what was written, and not the load."""
+    world.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
+    world.fault({"behaviour": {"match": "other", "error_rate": error_rate}})
+
+
+@pytest.mark.parametrize(
+    ("story", "error_rate", "outcome", "has_traffic"),
+    [
+        ("mid_ramp", 0.001, "succeeded", ["b"]),
+        slow("mid_ramp", 0.5, "rolled_back", ["a"]),
+        slow("ramp_paused", 0.001, "succeeded", ["b"]),
+        slow("ramp_turning_back", 0.5, "rolled_back", ["a"]),
+        slow("ramp_with_raised_minimum", 0.001, "succeeded", ["b"]),
+    ],
+)
+def test_a_ramp_goes_on(upgraded, recording, story, error_rate, outcome, has_traffic):
+    with_traffic(upgraded, error_rate)
+    if story == "ramp_paused":
+        upgraded.call("DELETE", "/endpoints/churn/freeze")
+    upgraded.settle()
+    status = upgraded.post("check", 200)
+    assert (status["rollout"]["id"], status["rollout"]["status"], status["sync"]) == ("2", outcome, "in_sync")
+    assert [name for name, weight in upgraded.live("CurrentWeight").items() if weight] == has_traffic
+    if story == "ramp_with_raised_minimum":
+        assert upgraded.limits()[0] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("story", ["judging_a_bake"])
+def test_a_bake_that_is_being_judged_goes_on(upgraded, recording):
+    with_traffic(upgraded)
+    assert (finish(upgraded, recording), upgraded.serves(), upgraded.writes()) == ("succeeded", "v2", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("story", ["failed_verification"])
+def test_a_version_that_failed_is_bad_under_other_settings_and_waits_elsewhere(upgraded, recording):
+    assert (still_waits(upgraded, recording), upgraded.status("other")["waiting"]) == ("blocked", "held")
+    document = upgraded.call("GET", "/endpoints/churn/declaration")
+    document["EndpointConfig"]["ProductionVariants"][0]["InstanceType"] = "ml.c5.large"
+    del document["Policy"]["Verify"]
+    upgraded.declare(document)
+    upgraded.settle()
+    assert (upgraded.serves(), upgraded.serves(name="other")) == ("v1", "v1")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("story", ["adapter_rolled_back", "everything_pinned"])
+def test_what_was_rolled_back_stays_out_after_its_pins_are_dropped(upgraded, story):
+    def serves():
+        return upgraded.component_serves("legal") if story == "adapter_rolled_back" else upgraded.serves("a")
+
+    before = serves()
+    upgraded.post("check", 200)
+    upgraded.advance(SWEEP)
+    assert (before[1], upgraded.writes(), upgraded.alerts(), upgraded.kinds()) == ("1", [], [], [])
+    upgraded.post("resume", 200)
+    upgraded.settle()
+    assert serves() == before

@@ -45,7 +45,7 @@ _CAUSES = {
         "Check that the execution role exists, that SageMaker may assume it, and what it may read.",
     ),
     FailureCause.HEALTH_CHECK: (
-        r"health check|model process exited",
+        r"health check|model process exited|container (failed|exited|did not)",
         "The container started and did not answer /ping. Its log says why.",
     ),
 }

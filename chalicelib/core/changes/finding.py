@@ -17,6 +17,7 @@ class Kind(StrEnum):
 
     MISSING_ENDPOINT = "missing_endpoint"
     UNHEALTHY = "unhealthy"
+    BAD_MODEL = "bad_model"
     FAILED_UPDATE = "failed_update"
     STALE_CONFIG = "stale_config"
     STALE_MODEL = "stale_model"

@@ -1,10 +1,10 @@
 """How an attempt at a step can turn out."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from chalicelib.core.changes.failure import FailureCause
 from chalicelib.core.values import Value
 
 
@@ -41,9 +41,10 @@ class Blame(StrEnum):
     @classmethod
     def of(cls, reason: str | None) -> "Blame":
         """For a change that AWS took and could not carry out, where only its words tell."""
-        if "InsufficientInstanceCapacity" in (reason or ""):
-            return cls.CAPACITY
-        return cls.MODEL if re.search(r"health check|alarm|container", reason or "", re.I) else cls.UNKNOWN
+        blames = {FailureCause.CAPACITY: cls.CAPACITY, FailureCause.QUOTA: cls.QUOTA}
+        if cause := FailureCause.of(reason):
+            return cls.MODEL if cause is FailureCause.HEALTH_CHECK else blames.get(cause, cls.UNKNOWN)
+        return cls.MODEL if "alarm" in (reason or "").lower() else cls.UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,21 @@ class Replan:
     """Names that turned out to hold something else."""
     must_detach: tuple[str, ...] = ()
     """Hosts that AWS will not change until what is attached to them is out of the way."""
+    smaller_batches: bool = False
 
 
 @dataclass(frozen=True)
 class StandDown:
     why: str
+    at_the_door: bool = False
 
 
 @dataclass(frozen=True)
 class Failed:
     why: str
     blame: Blame = Blame.UNKNOWN
+    hosts: tuple[str, ...] = ()
+    """The variants or components that failed, where that can be told."""
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class Scope(Value):
     """Verify what serves, even if nothing is loaded."""
     models: dict[str, str] = {}
     """The content id of each model that a person asked for, without which it has not succeeded."""
+    named: dict[str, str] = {}
+    """The origins that a person asked for with whatever their addresses hold now, each with its key."""
     ramp: Ramp | None = None
     config: str | None = None
     """The owner's config that a config-led endpoint is to move to."""

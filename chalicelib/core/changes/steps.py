@@ -23,6 +23,11 @@ class BaseStep(Value):
     part: str | None = None
     """If set, its failure is a finding under this path, and the rollout goes on."""
 
+    starts: tuple[str, ...] = ()
+    """The variants and components on which it starts containers. The door is asked about their builds."""
+    feeds: tuple[str, ...] = ()
+    """The variants to which it gives more of the traffic."""
+
     swaps: ClassVar[bool] = False
     """Whether it loads models onto new instances."""
     shifts: ClassVar[bool] = False
@@ -34,6 +39,11 @@ class BaseStep(Value):
     def uses(self) -> list[str]:
         """The resources that clean-up must spare for its sake."""
         return []
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The instances or copies that it has a variant or component run at least, without loading another build."""
+        return {}
 
 
 class CreateModel(BaseStep):
@@ -120,6 +130,10 @@ class UpdateEndpoint(Move):
         return f"Move the endpoint to config {self.loads.config_name}"
 
 
+NOTHING_TO_DO = "It has enough."
+"""The note of a step that was only to add instances, and did not have to."""
+
+
 class SetInPlace(BaseStep):
     """AWS takes any number of weights in one call, but the capacity of only one variant."""
 
@@ -131,8 +145,14 @@ class SetInPlace(BaseStep):
     expects: dict[str, float] = {}
     on_config: str | None = None
     """A ramp's call is made only while the endpoint has those weights and this config."""
+    only_up: bool = False
+    """A variant that has as many or more keeps them."""
 
     shifts: ClassVar[bool] = True
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {self.variant: max(self.capacities.values())} if self.variant and self.capacities else {}
 
     @property
     def split(self) -> str:
@@ -140,7 +160,10 @@ class SetInPlace(BaseStep):
 
     def __str__(self) -> str:
         parts = [f"the traffic to {self.split}"] if self.weights else []
-        parts += [f"variant {self.variant} to {n} {_UNITS[kind]}" for kind, n in self.capacities.items()]
+        least = "at least " if self.only_up else ""
+        parts += [
+            f"variant {self.variant} to {least}{n} {_UNITS[kind]}" for kind, n in self.capacities.items()
+        ]
         return f"Set {' and '.join(parts)}, in place"
 
 
@@ -246,6 +269,10 @@ class SetCopies(BaseStep):
     copies: int
 
     shifts: ClassVar[bool] = True
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {self.name: self.copies}
 
     def __str__(self) -> str:
         return f"Set component {self.name} to {counted(self.copies, 'copy', 'copies')}, in place"

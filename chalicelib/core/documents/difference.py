@@ -124,3 +124,10 @@ def _safe(value: Any, path: Path) -> Any:
 
 def short_name(package: str) -> str:
     return package.rpartition(":model-package/")[2]
+
+
+def nodes(value: Any, path: Path = ROOT) -> Iterator[tuple[str, Any]]:
+    """Every block and every field, under the path that a difference in it would have."""
+    yield path, value
+    for _, child, item, _ in pairs(value, value, path):
+        yield from nodes(item, child)

@@ -10,6 +10,13 @@ INSTALLATION_TAG = "sagekeeper:installation"
 ENDPOINT_TAG = "sagekeeper:endpoint"
 
 _LONGEST_NAME = 63
+# The SageMaker SDK and JumpStart note in these what a model holds, and find a model to use again by them.
+_OF_AN_ARTIFACT = ("sagemaker.amazonaws.com/model-source", "sagemaker-sdk:jumpstart-", "aws-jumpstart-")
+
+
+def passed_on(tags: Mapping[str, str]) -> dict[str, str]:
+    """A tag that names an artifact stays with it, and goes to nothing that may load another."""
+    return {key: value for key, value in tags.items() if not key.startswith(_OF_AN_ARTIFACT)}
 
 
 class Namer(Value):

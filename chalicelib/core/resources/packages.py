@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from pydantic import Field
+
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.documents.normal_form import containers
 from chalicelib.core.resources.sources import Source
@@ -23,16 +25,38 @@ class Version(Value):
     """A group that is made again counts from 1 again, so an ARN alone does not identify a version."""
 
 
-class Package(Value):
+class Specification(Value):
+    """What a model loads from a package."""
+
+    image: str | None = None
+    model_data: str | None = None
+    sources: tuple[Source, ...] = ()
+
+
+class Package(Specification):
+    """Its own fields are those of its default specification."""
+
     arn: str
     group: str | None = None
     """The name, or for another account the ARN, by which its versions are listed."""
     approved: bool = True
     approval: str | None = None
-    image: str | None = None
-    model_data: str | None = None
     created: datetime | None = None
-    sources: tuple[Source, ...] = ()
+    """None if it cannot be read."""
+    modified: datetime | None = None
+    """Its approval is no later than this."""
+    editor: str | None = Field(default=None, exclude=True)
+    note: str | None = Field(default=None, exclude=True)
+    """These two change with its approval, so they are not kept."""
+    just_read: bool = Field(default=False, exclude=True)
+    additional: dict[str, Specification] = {}
+
+    def to_keep(self) -> "Package":
+        return self.but(editor=None, note=None, just_read=False)
+
+    def specification_for(self, container: Json) -> Specification:
+        name = container.get("InferenceSpecificationName")
+        return self.additional.get(name, Specification()) if name else self
 
 
 def package_of(model: Json | None) -> str | None:
@@ -65,7 +89,7 @@ def group_fingerprint(versions: Iterable[Version]) -> str:
 
 def artifact_of(container: Json) -> str | None:
     source = container.get("ModelDataSource", {}).get("S3DataSource", {})
-    url: str | None = container.get("ModelDataUrl") or source.get("S3Uri")
+    url: str | None = container.get("ModelDataUrl") or container.get("ArtifactUrl") or source.get("S3Uri")
     return url
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -33,7 +34,12 @@ class Source(Value):
     @property
     def key(self) -> str:
         """Short, since every good revision lists all of its sources."""
-        return digest([self.sort, self.address])
+        return _key(self.sort, self.address)
+
+    @property
+    def noun(self) -> str:
+        """Its name in a finding's path."""
+        return {Sort.IMAGE: "Image", Sort.PACKAGE: "Package"}.get(self.sort, "Artifact")
 
     @property
     def copy_key(self) -> str:
@@ -99,6 +105,8 @@ class Loads(Value):
     """Something in AWS's description that changes only when they are loaded again, where there is such a thing."""
     versions: dict[str, str] = {}
     """By each source's key."""
+    unsure: tuple[str, ...] = ()
+    """The addresses of which it cannot be told whether they were written before or after they were loaded."""
 
 
 def sources_of(container: Json) -> Iterator[Source]:
@@ -117,3 +125,8 @@ def sources_of(container: Json) -> Iterator[Source]:
         sort = Sort.PREFIX if data.get("S3DataType") == "S3Prefix" else Sort.OBJECT
         if (source := Source(sort=sort, address=data.get("S3Uri", ""))).bucket_and_key:
             yield source
+
+
+@lru_cache(maxsize=8192)
+def _key(sort: Sort, address: str) -> str:
+    return digest([sort, address])

@@ -1,5 +1,6 @@
 """What AWS's deployment strategies hold, and allow."""
 
+import math
 from collections.abc import Container, Set
 
 from chalicelib.core.resources.traffic import Capacity, capacities, hardware
@@ -42,3 +43,12 @@ def objection_to(strategy: Json, variants: Set[str], new: Json, scaled: Containe
                 bounds = f"{SMALLEST_SHARE[field]} to {LARGEST_SHARE}%"
                 return f"{field} must be {bounds} of a variant's instances, and variant {place.variant} has {count}"
     return None
+
+
+def in_batches(count: int, halvings: int, unit: str) -> Json | None:
+    """A rolling update without waits, whose batches are so many times halved. None if AWS allows none so small."""
+    smallest = max(1, math.ceil(count * SMALLEST_SHARE["MaximumBatchSize"] / 100))
+    if not halvings or count >> (halvings - 1) <= smallest:
+        return None
+    size = {"Type": unit, "Value": max(count >> halvings, smallest)}
+    return {"RollingUpdatePolicy": {"MaximumBatchSize": size, "WaitIntervalInSeconds": 0}}

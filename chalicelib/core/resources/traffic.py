@@ -134,3 +134,9 @@ def traffic_drift(
     behind = takes_weights(named) and unequal_shares(new, weights(loaded)) and unequal_shares(new, live)
     lagging = {d: n for d, n in capacities(named).items() if n != counts.get(d) and d not in scaled}
     return with_values(loaded, new if behind else {}, lagging)
+
+
+def gaining(config: Json, before: Weights, after: Weights) -> list[str]:
+    """The variants that would get more of the traffic, by more than rounding."""
+    old, new = traffic(config, before), traffic(config, after)
+    return [name for name, share in new.items() if share > old.get(name, 0) * (1 + 1e-5)]

@@ -70,7 +70,18 @@ class Declaration(Value):
 
     @cached_property
     def model_entries(self) -> dict[str, Json]:
-        return dict(self.document.get("Models", {}))
+        """What is declared for each key. A component with a container of its own has an entry like a model's."""
+        entries = dict(self.document.get("Models", {}))
+        for slot in self.outline.slots:
+            if slot.has_own_container and slot.build:
+                track = self.document[COMPONENTS][slot.host].get("Track")
+                entries[slot.key] = slot.build | ({"Track": track} if track else {})
+        return entries
+
+    @cached_property
+    def own_containers(self) -> set[str]:
+        """The keys that are components' and not models'."""
+        return {slot.key for slot in self.outline.slots if slot.has_own_container}
 
     @cached_property
     def tracks(self) -> dict[str, Track]:

@@ -1,19 +1,20 @@
 """A declaration with nothing left open: exactly what would be deployed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from chalicelib.core.documents.difference import canonical
-from chalicelib.core.documents.normal_form import COMPONENTS, variants
-from chalicelib.core.documents.path import within
-from chalicelib.core.resources.component import component_content, copies, without_copies
+from chalicelib.core.documents.difference import canonical, keeping_ignored, nodes
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.documents.path import ROOT
+from chalicelib.core.resources.component import base_of, component_content, copies, without_copies
 from chalicelib.core.resources.content import Content, named_models, renamed
 from chalicelib.core.resources.kinds import COMPONENT, VARIANT, ManagedEntry, component_entry
 from chalicelib.core.resources.packages import describe_model, package_of
+from chalicelib.core.resources.slots import Slot, origin_of, slots_of, with_own_containers
 from chalicelib.core.resources.traffic import capacities, weights, with_traffic_of, without_weights_and_counts
 from chalicelib.core.values import Json, Value, digest
 from chalicelib.parts import PARTS
@@ -32,6 +33,8 @@ class Revision(Value):
     """Names each model by its key in `models`, or else by the name that somebody else gave it."""
     models: dict[str, Json]
     components: dict[str, Json] = {}
+    versions: dict[str, str] = {}
+    """For each adapter that has its artifact from a package, that package."""
     tags: dict[str, str] = {}
     parts: dict[str, dict[str, Json]] = {}
     """The items of each part that has any, by its `stored_as`."""
@@ -69,6 +72,44 @@ class Revision(Value):
         return named_models(self.config | {COMPONENTS: self.components})
 
     @cached_property
+    def slots(self) -> list[Slot]:
+        whole = Content.model_construct(
+            config=self.config | {COMPONENTS: self.components}, models=dict(self.models)
+        )
+        return list(slots_of(whole, {}, self.versions))
+
+    @cached_property
+    def slot_keys(self) -> dict[str, str]:
+        """Each slot's key, by its path."""
+        return {slot.path: slot.key for slot in self.slots}
+
+    @cached_property
+    def builds(self) -> dict[str, Json]:
+        """By key. A model that is somebody else's is only a name here."""
+        return {slot.key: slot.build for slot in self.slots if slot.build}
+
+    @cached_property
+    def origins(self) -> set[str]:
+        return set(map(origin_of, self.builds.values()))
+
+    @cached_property
+    def layout(self) -> Json:
+        """The frame without the builds that components define themselves."""
+        own = {slot.host for slot in self.slots if slot.has_own_container}
+        bodies = self.frame[COMPONENTS].items()
+        return self.frame | {
+            COMPONENTS: {n: with_own_containers(b, None) if n in own else b for n, b in bodies}
+        }
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """All that it takes loading to change, by path."""
+        config = {field: value for field, value in self.frame.items() if field != COMPONENTS}
+        return dict(
+            nodes({"EndpointConfig": config, COMPONENTS: self.frame[COMPONENTS], "Models": self.models})
+        )
+
+    @cached_property
     def combination_id(self) -> str:
         return self._loaded_id(self.frame)
 
@@ -84,8 +125,8 @@ class Revision(Value):
 
     @cached_property
     def config_id(self) -> str:
-        """Like `combination_id`, but blind to the content of our own models."""
-        return digest(canonical(renamed(self.frame, lambda _, key: key in self.models or key)))
+        """Like `combination_id`, but blind to the content of our own builds."""
+        return digest(canonical(renamed(self.layout, lambda _, key: key in self.models or key)))
 
     @cached_property
     def settings_id(self) -> str:
@@ -96,13 +137,12 @@ class Revision(Value):
     @cached_property
     def model_ids(self) -> set[str]:
         """Every way in which a block can name one of these models."""
-        return {one for model in self.models.values() for one in (content_id(model), origin_id(model))}
+        return self.origins | set(map(content_id, self.builds.values()))
 
     @property
     def summary(self) -> dict[str, str]:
         return {
-            key: describe_model(self.models[key]) if key in self.models else f"the existing model {key}"
-            for key in self.model_keys.values()
+            s.key: describe_model(s.build) if s.build else f"the existing model {s.key}" for s in self.slots
         }
 
     @cached_property
@@ -113,27 +153,23 @@ class Revision(Value):
         """Whether a part, such as autoscaling, has an item for this variant or component."""
         return any(host in items for items in self.parts.values())
 
-    def keys_on(self, name: str) -> list[str]:
-        """The keys of the models that this variant or component loads."""
-        places = [path for path, v in variants(self.config) if v["VariantName"] == name]
-        keys = [
-            key for slot, key in named_models(self.config).items() if any(within(slot, one) for one in places)
-        ]
-        return [*keys, *named_models({COMPONENTS: {name: self.components.get(name, {})}}).values()]
+    def slots_on(self, host: str) -> list[Slot]:
+        return self._by_host.get(host, [])
 
-    def packages_on(self, name: str) -> set[str]:
-        """In lower case, as are `packages`."""
-        return {arn.lower() for key in self.keys_on(name) if (arn := package_of(self.models.get(key)))}
+    def origins_on(self, *hosts: str) -> set[str]:
+        return {slot.origin for host in hosts for slot in self.slots_on(host) if slot.build}
+
+    def build_for(self, slot: Slot) -> Json | None:
+        """What it has in the place of another revision's slot, or failing that under the same key."""
+        return self.builds.get(self.slot_keys.get(slot.path, slot.key))
 
     @cached_property
     def packages(self) -> set[str]:
         return {arn.lower() for arn in self.new_packages(None)}
 
     def new_packages(self, before: "Revision | None") -> tuple[str, ...]:
-        old = {origin_id(model) for model in before.models.values()} if before else set()
-        return tuple(
-            sorted({arn for m in self.models.values() if (arn := package_of(m)) and arn.lower() not in old})
-        )
+        old = before.origins if before else set()
+        return tuple(sorted({slot.package for slot in self.slots if slot.package and slot.origin not in old}))
 
     def endpoint_content(self) -> Content:
         return Content(
@@ -143,11 +179,56 @@ class Revision(Value):
     def component_content(self, name: str) -> Content:
         return component_content(name, self.components[name], self.models)
 
+    def hosts_unlike(self, other: "Revision") -> set[str]:
+        """Its components and variants that it takes loading to get to from the other. A fleet loads as a whole."""
+        changed = {
+            name
+            for name in self.components
+            if name not in other.components
+            or self.component_content(name).differences(other.component_content(name))
+        }
+        return changed | (weights(self.config).keys() if self.fleet_id != other.fleet_id else set())
+
+    def with_builds(self, builds: Mapping[str, Json]) -> "Revision":
+        """With these in the slots that have their keys."""
+        models, components, versions = dict(self.models), dict(self.components), dict(self.versions)
+        for slot in (slot for slot in self.slots if slot.key in builds):
+            build = builds[slot.key]
+            if not slot.has_own_container:
+                models[slot.key] = build
+                continue
+            components[slot.host] = with_own_containers(components[slot.host], build)
+            versions.pop(slot.host, None)
+            if package := package_of(build):
+                versions[slot.host] = package
+        return self.but(models=models, components=components, versions=versions)
+
+    def with_hosts_of(self, other: "Revision", hosts: Set[str]) -> "Revision":
+        """With the other's components by these names, or without them; and for any variant, its whole fleet."""
+        names = hosts & (self.components.keys() | other.components.keys())
+        kept = sorted(names & other.components.keys())
+        fleet = [other.endpoint_content()] if hosts - names else []
+        merged = self.with_contents([*fleet, *map(other.component_content, kept)], other.model_keys)
+        return merged.but(
+            components=merged.components
+            | {n: merged.components[n] | _copies_of(other.components[n]) for n in kept},
+            versions=merged.versions
+            | {name: other.versions[name] for name in kept if name in other.versions},
+        ).without_components(names - set(kept))
+
+    def with_fields_of(self, other: "Revision", paths: Sequence[str]) -> "Revision":
+        mine, theirs = (
+            {"EndpointConfig": one.config, COMPONENTS: one.components, "Models": one.models}
+            for one in (self, other)
+        )
+        merged = keeping_ignored(mine, theirs, ROOT, paths)
+        config, components, models = (merged.get(block, {}) for block in mine)
+        return self.but(config=config, components=components, models=models)
+
     def with_settings_of(self, other: "Revision", *, no_fewer: bool = False) -> "Revision":
         """This combination with the other's settings, wherever they mean the same in both."""
         components = {
-            name: without_copies(body)
-            | {k: v for k, v in other.components[name].items() if k == "RuntimeConfig"}
+            name: without_copies(body) | _copies_of(other.components[name])
             if name in other.components
             else body
             for name, body in self.components.items()
@@ -189,13 +270,26 @@ class Revision(Value):
             for name in names:
                 count = components.get(name, {}).get("RuntimeConfig")
                 components[name] = layout[COMPONENTS][name] | ({"RuntimeConfig": count} if count else {})
-        return self.but(config=config, components=components, models=models)
+        same = {n: arn for n, arn in self.versions.items() if components[n] == self.components[n]}
+        return self.but(config=config, components=components, models=models, versions=same)
 
     def without_components(self, names: Iterable[str]) -> "Revision":
+        """Their adapters go too."""
         gone = set(names)
+        gone |= {name for name, body in self.components.items() if base_of(body) in gone}
         rest = self.but(components={name: body for name, body in self.components.items() if name not in gone})
         used = set(rest.model_keys.values())
-        return rest.but(models={key: model for key, model in self.models.items() if key in used})
+        return rest.but(
+            models={key: model for key, model in self.models.items() if key in used},
+            versions={name: arn for name, arn in self.versions.items() if name not in gone},
+        )
+
+    @cached_property
+    def _by_host(self) -> dict[str, list[Slot]]:
+        found: dict[str, list[Slot]] = {}
+        for slot in self.slots:
+            found.setdefault(slot.host, []).append(slot)
+        return found
 
     @property
     def _hosts(self) -> set[str]:
@@ -213,9 +307,8 @@ def content_id(model: Json) -> str:
     return digest(canonical(model))
 
 
-def origin_id(model: Json) -> str:
-    """Names a model by its package where it has one, whatever settings go with it."""
-    return (package_of(model) or content_id(model)).lower()
+def _copies_of(component: Json) -> Json:
+    return {field: value for field, value in component.items() if field == "RuntimeConfig"}
 
 
 def _keyer(content: Content, keys: Mapping[str, str], models: dict[str, Json]) -> Callable[[str, str], str]:

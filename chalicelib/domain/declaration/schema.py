@@ -38,7 +38,9 @@ def shape_of_declaration(request: RequestShapes) -> Shape:
                 max=48,  # AWS allows 50, and two are sagekeeper's.
             ),
             "DeploymentConfig": request("sagemaker", "UpdateEndpoint").members["DeploymentConfig"],
-            "InferenceComponents": Shape("map", key=NAME, item=_component(request), max=MOST_COMPONENTS),
+            "InferenceComponents": Shape(
+                "map", key=NAME, item=_component(request).plus(Track=track), max=MOST_COMPONENTS
+            ),
             **{part.block: part.shape(request) for part in PARTS},
             "Policy": _POLICY.plus(Verify=_verify(request)),
         },

@@ -186,6 +186,10 @@ def _components(document: Json, variants: dict[str, Json]) -> Iterator[Fault]:
             yield from variant_reference_faults(
                 component, path, hosts if config else None, "a variant without a ModelName"
             )
+            if "Track" in component:
+                yield Fault(
+                    path=f"{path}.Track", message="is only for an adapter; give it to the component's model"
+                )
             if "RuntimeConfig" not in component:
                 yield Fault(path=f"{path}.RuntimeConfig", message="is required, with a CopyCount")
             for at, spec in specs:
@@ -199,8 +203,16 @@ def _adapter(path: str, component: Json, specs: list[tuple[str, Json]]) -> Itera
     given = [f"{path}.{field}" for field in ("RuntimeConfig", "DeploymentConfig") if field in component]
     for at, spec in specs:
         given += [f"{at}.{field}" for field in ("ModelName", "ComputeResourceRequirements") if field in spec]
-        if "ArtifactUrl" not in block(spec, "Container"):
-            yield Fault(path=f"{at}.Container.ArtifactUrl", message="is required for an adapter")
+        if "ArtifactUrl" in block(spec, "Container") and "Track" in component:
+            yield Fault(
+                path=f"{at}.Container.ArtifactUrl",
+                message="cannot be given with Track: the package supplies it",
+            )
+        elif "ArtifactUrl" not in block(spec, "Container") and "Track" not in component:
+            yield Fault(
+                path=f"{at}.Container.ArtifactUrl",
+                message="is required for an adapter, unless it has a Track",
+            )
     yield from (
         Fault(path=at, message="does not apply to an adapter, which runs in its base") for at in given
     )

@@ -1,16 +1,31 @@
 """Works out which revision is wanted, and which should serve while that one cannot."""
 
+from functools import reduce
+from operator import or_
+
 from chalicelib.core.changes.outcome import Blame
+from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.documents.difference import short_name
+from chalicelib.core.documents.normal_form import containers
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.endpoint import UNHEALTHY
-from chalicelib.core.resources.packages import Version, describe_model, package_of
-from chalicelib.core.values import Json, Value, sentences
-from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id, origin_id
+from chalicelib.core.resources.packages import (
+    Version,
+    artifact_of,
+    describe_model,
+    package_of,
+    version_number,
+)
+from chalicelib.core.resources.slots import Slot
+from chalicelib.core.values import Value, sentences
+from chalicelib.domain import door
+from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id
+from chalicelib.domain.desired.meanwhile import loadable
 from chalicelib.domain.desired.tracking import (
     NoVersion,
     Passed,
     applied_version,
+    build_of,
     candidates,
     is_leaving,
     tracked_keys,
@@ -22,6 +37,8 @@ from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Wait, Waiting
+
+_MOST_REASONS = 5
 
 
 class Resolution(Value):
@@ -35,6 +52,8 @@ class Resolution(Value):
     held_packages: dict[str, str] = {}
     blocked: tuple[str, ...] = ()
     """The models that a block keeps from serving, and that a retry may deploy."""
+    stopped: tuple[door.Objection, ...] = ()
+    """What waits at the door."""
 
     @property
     def reason(self) -> str | None:
@@ -46,7 +65,8 @@ class Resolution(Value):
         return self.but(wait=Wait(reason=reason, message=sentences(message, self.reason) or "", until=until))
 
 
-def resolve(state: State, seen: Observation) -> Resolution:
+def resolve(state: State, seen: Observation, asked: Scope | None = None) -> Resolution:
+    """What a person has asked for, now or in a rollout that is open, may pass where nothing else would."""
     owners = None
     if state.declaration.config_led:
         owners = seen.content(owners_config(state, seen) or "") or (
@@ -56,26 +76,50 @@ def resolve(state: State, seen: Observation) -> Resolution:
             return Resolution()
 
     def as_far_as(gate: Passed) -> tuple[Revision | None, str | None]:
-        try:
-            return _led_by(owners, state, _desired(state, state.spec.pins, seen, gate)), None
-        except NoVersion as why:
-            return None, str(why)
+        revision, why_not = _desired(state, state.spec.pins, seen, gate)
+        return revision and _led_by(owners, state, revision), why_not
 
     (desired, why_not), (soaked, _), (allowed, _) = map(as_far_as, Passed)
     meanwhile = allowed or (
         state.applied and state.applied.with_settings_of(_outline(state, state.spec.pins))
     )
-    target = meanwhile and _unblocked(meanwhile, state)
-    result = Resolution(desired=desired, target=target and _led_by(owners, state, target))
+    scope = reduce(
+        or_, (one.scope for one in state.rollouts.open if not one.scope.going_back), asked or Scope()
+    )
+    target, stopped = loadable(meanwhile, state, seen, scope) if meanwhile else (None, [])
+    result = Resolution(
+        desired=desired, target=target and _led_by(owners, state, target), stopped=tuple(stopped)
+    )
+    if desired is None or why_not:
+        result = result.waiting(Waiting.APPROVAL, why_not)
     if desired is None:
-        return result.waiting(Waiting.APPROVAL, why_not)
+        return result
     # A version may be soaking behind an older one that is held or blocked.
     result = _soaking(result, state, seen, desired) if desired != soaked else result
-    if soaked and soaked != allowed and not _block_on(soaked, state):
-        return _held(result, state, seen, soaked)
-    if block := _block_on(soaked or desired, state):
-        names = _worth_a_retry(block, soaked or desired, result.target, seen)
-        return result.waiting(Waiting.BLOCKED, str(block)).but(blocked=names)
+    wanted = soaked or desired
+    bad = [
+        one
+        for one in state.standing.against(wanted)
+        if one.origin not in state.loaded_origins or wanted == target
+    ]
+    block = _block_on(wanted, state)
+    reasons = [one.in_words(serving=one.origin in state.loaded_origins) for one in bad[-_MOST_REASONS:]]
+    reasons += [str(block)] if block and all(one.rollout != block.rollout for one in bad) else []
+    at_the_door = [one.with_way_out(state.name) for one in stopped if not (one.bad and bad)]
+    if soaked and soaked != allowed:
+        # A promotion would deploy what is new in it, and leave what is bad or blocked where it is.
+        held, kept_out = loadable(soaked, state, seen, scope)
+        if held and set(held.new_packages(state.applied)) - set(
+            allowed.new_packages(None) if allowed else ()
+        ):
+            return _held(result, state, seen, held)
+        kept_out = [_past_the_hold(one) for one in kept_out if one not in stopped]
+        result = result.but(stopped=(*stopped, *kept_out))
+        at_the_door += [one.with_way_out(state.name) for one in kept_out if not one.bad]
+    if reasons or at_the_door:
+        names = _new_in(wanted, result.target) if bad or (block and _is_worth_a_retry(block, seen)) else ()
+        why = sentences(*reasons, *dict.fromkeys(at_the_door[:_MOST_REASONS]))
+        return result.waiting(Waiting.BLOCKED, why).but(blocked=names)
     if result.wait:
         return result
     if result.target is None or result.target.id != desired.id:
@@ -84,29 +128,45 @@ def resolve(state: State, seen: Observation) -> Resolution:
     return result.waiting(Waiting.PINNED, reason) if reason else result
 
 
+def _past_the_hold(found: door.Objection) -> door.Objection:
+    """A retry would leave the version held. Naming it does not."""
+    number = version_number(found.slot.package or "")
+    return found._replace(option=f"--model {found.slot.key}={number}") if found.option and number else found
+
+
 def _block_on(revision: Revision, state: State) -> Block | None:
     return next((block for block in reversed(state.spec.blocks) if block.covers(revision)), None)
 
 
-def _worth_a_retry(
-    block: Block, wanted: Revision, target: Revision | None, seen: Observation
-) -> tuple[str, ...]:
-    """Empty if a retry comes by itself, would be refused, or would fail in the same way."""
+def _is_worth_a_retry(block: Block, seen: Observation) -> bool:
+    """Not if a retry comes by itself, would be refused, or would fail in the same way."""
     by_itself = block.cause is Cause.REFUSED or block.retry_at
-    broken = block.blame is Blame.MODEL and not block.cause.judged
-    if by_itself or broken or (seen.endpoint and seen.endpoint.status in UNHEALTHY):
-        return ()
+    broken = block.blame is Blame.MODEL and block.cause is Cause.FAILED
+    return not (by_itself or broken or (seen.endpoint and seen.endpoint.status in UNHEALTHY))
+
+
+def _new_in(wanted: Revision, target: Revision | None) -> tuple[str, ...]:
     kept = (target or NOTHING).model_ids
     return tuple(
-        dict.fromkeys(describe_model(one) for one in wanted.models.values() if content_id(one) not in kept)
+        dict.fromkeys(describe_model(b) for b in wanted.builds.values() if content_id(b) not in kept)
     )
+
+
+def wanted_slots(state: State, seen: Observation) -> list[Slot]:
+    """Those that may be loaded next and do not serve yet. A look reads their packages and sources too."""
+    if not state.declaration.manages:
+        return []
+    gates = Passed if state.declaration.tracks else [Passed.HOLD]
+    slots = (slot for gate in gates for slot in _chosen(state, state.spec.pins, seen, gate)[0])
+    known = state.loaded_origins | (state.running.target.origins if state.running else set())
+    return list({slot.origin: slot for slot in slots if slot.origin not in known}.values())
 
 
 def _held(result: Resolution, state: State, seen: Observation, revision: Revision) -> Resolution:
     new, reasons, packages = revision.new_packages(state.applied), [], {}
     for key in tracked_keys(state, revision):
         for version in candidates(state, key, seen):
-            chosen = version.arn in new and version.arn == package_of(revision.models[key])
+            chosen = version.arn in new and version.arn == package_of(revision.builds[key])
             if chosen and (wait := wait_for(state, key, version, seen)):
                 packages[key] = version.arn
                 reasons.append(wait.message)
@@ -152,78 +212,49 @@ def _outline(state: State, pins: Pins) -> Revision:
     return outline.but(config=pins.traffic_on(outline.config))
 
 
-def _desired(state: State, pins: Pins, seen: Observation, gate: Passed = Passed.APPROVAL) -> Revision:
-    declaration, outline = state.declaration, _outline(state, pins)
-    models: dict[str, Json] = {}
-    for key in dict.fromkeys(outline.model_keys.values()):
-        if key in pins.models:
-            models[key] = pins.models[key].model
-            package = package_of(models[key])
-            if (
-                package
-                and seen.lost_approval(package)
-                and package.lower() not in (state.applied or NOTHING).packages
-            ):
-                raise NoVersion(f"{short_name(package)} is pinned, but is no longer approved")
-        elif key in declaration.tracks:
-            models[key] = declaration.model(key, tracked_package(state, key, seen, gate))
-        elif key in declaration.model_entries:
-            models[key] = declaration.model(key)
-        elif key in outline.models:
-            models[key] = outline.models[key]
-    return outline.but(models=models)
+def _desired(state: State, pins: Pins, seen: Observation, gate: Passed) -> tuple[Revision | None, str | None]:
+    """A component that has no version to take stays as it is, so that it holds up no other. Also says why."""
+    outline, (slots, lacking) = _outline(state, pins), _chosen(state, pins, seen, gate)
+    for slot in slots:
+        if slot.has_own_container and slot.package and not artifact_of(containers(slot.build or {})[0]):
+            lacking[slot.key] = (
+                f"{short_name(slot.package)} names no artifact for the adapter {slot.host} yet"
+            )
+    revision = outline.with_builds({slot.key: slot.build for slot in slots if slot.build})
+    if not lacking:
+        return revision, None
+    waiting = [slot for slot in outline.slots if slot.key in lacking]
+    why = "; ".join(list(lacking.values())[:_MOST_REASONS])
+    if state.applied is None or not all(slot.in_component for slot in waiting):
+        return None, why
+    return revision.with_hosts_of(state.applied, {slot.host for slot in waiting}), why
 
 
-def _unblocked(desired: Revision, state: State) -> Revision | None:
-    """As much of the desired revision as no block covers."""
-    applied, candidate = state.applied, desired
-    if applied is None:
-        return None if any(block.covers(desired) for block in state.spec.blocks) else desired
-    if blocks := _in_the_way(desired, state):
-        models = {key: _stand_in(key, model, blocks, state) for key, model in desired.models.items()}
-        candidate = desired.but(models=models)
-        if _in_the_way(candidate, state):
-            candidate = applied.with_settings_of(desired)
-        if any(block.came_with == (applied.settings_id, desired.settings_id) for block in blocks):
-            candidate = candidate.with_settings_of(applied)
-    return _with_unblocked_settings(candidate, state)
-
-
-def _in_the_way(revision: Revision, state: State) -> list[Block]:
-    if state.applied and state.applied.combination_id == revision.combination_id:
-        return []
-    return [block for block in state.spec.blocks if not block.only_settings and block.covers(revision)]
-
-
-def _stand_in(key: str, model: Json, blocks: list[Block], state: State) -> Json:
-    """The serving model in place of a blocked one, so that a bad model holds up nothing else."""
-    applied = state.applied
-    if applied is None or key not in applied.models:
-        return model
-    blamed = {one for block in blocks if block.config in (None, applied.config_id) for one in block.models}
-    if content_id(model) in blamed:
-        return applied.models[key]
-    if origin_id(model) not in blamed:
-        return model
-    current = None if key in state.spec.pins.models else applied_version(state, key)
-    return state.declaration.model(key, current.arn) if current else applied.models[key]
-
-
-def _with_unblocked_settings(revision: Revision, state: State) -> Revision:
-    if state.applied and any(block.only_settings and block.covers(revision) for block in state.spec.blocks):
-        return revision.with_settings_of(state.applied)
-    return revision
+def _chosen(state: State, pins: Pins, seen: Observation, gate: Passed) -> tuple[list[Slot], dict[str, str]]:
+    """A slot for each key with the build that it should have; and for each key that can have none, the reason."""
+    declaration, slots, lacking = state.declaration, [], {}
+    for key, slot in {slot.key: slot for slot in _outline(state, pins).slots}.items():
+        build = slot.build
+        try:
+            if key in pins.models:
+                build = pins.models[key].model
+            elif key in declaration.tracks:
+                build = build_of(state, key, tracked_package(state, key, seen, gate), seen)
+            elif key in declaration.model_entries:
+                build = declaration.model(key)
+        except NoVersion as why:
+            lacking[key] = str(why)
+        else:
+            slots += [slot._replace(build=build)] if build else []
+    return slots, lacking
 
 
 def _behind_pins(state: State, seen: Observation) -> str | None:
     if not (state.spec.pins.models or state.spec.pins.config):
         return None
-    try:
-        free, desired = _desired(state, Pins(), seen), _desired(state, state.spec.pins, seen)
-    except NoVersion:
+    free, desired = (_desired(state, pins, seen, Passed.APPROVAL)[0] for pins in (Pins(), state.spec.pins))
+    if free is None or desired is None or free.combination_id == desired.combination_id:
         return None
-    if free.combination_id == desired.combination_id:
-        return None
-    packages = [package_of(model) for key, model in free.models.items() if model != desired.models.get(key)]
+    packages = [package_of(model) for key, model in free.builds.items() if model != desired.builds.get(key)]
     names = ", ".join(short_name(package) for package in packages if package)
     return f"a pin overrides {names or 'the declaration'}"

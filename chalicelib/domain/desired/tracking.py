@@ -2,10 +2,12 @@
 
 from enum import IntEnum
 
-from chalicelib.core.changes.rollout import Trigger
-from chalicelib.core.resources.packages import Version, in_group, package_of, version_number
-from chalicelib.core.resources.sources import Sort
-from chalicelib.domain.declaration.revision import Revision, content_id, origin_id
+from chalicelib.core.changes.rollout import Scope, Trigger
+from chalicelib.core.resources.packages import Version, artifact_of, in_group, package_of, version_number
+from chalicelib.core.resources.slots import Slot
+from chalicelib.core.values import Json
+from chalicelib.domain import door
+from chalicelib.domain.declaration.revision import Revision, content_id
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.state import State
@@ -36,7 +38,7 @@ def tracked_package(state: State, key: str, seen: Observation, at_least: Passed)
     passing = [v for v in candidates(state, key, seen) if _passed(wait_for(state, key, v, seen)) >= at_least]
     newer = [version for version in passing if version.number > floor]
     leaving = is_leaving(state, key, seen)
-    if newer and not (leaving and _blocks_on(state, key, newer[-1])):
+    if newer and not (leaving and _is_ruled_out(state, key, newer[-1], seen)):
         return newer[-1].arn
     if track.version is not None:
         raise NoVersion(f"version {track.version} of {track.group} is not approved")
@@ -44,36 +46,50 @@ def tracked_package(state: State, key: str, seen: Observation, at_least: Passed)
         raise NoVersion(f"{track.group} has no approved version yet")
     # With nothing good to go back to, another version may take a rejected one's place, through every gate.
     for version in reversed(passing if leaving else []):
-        if _was_rewritten(state, version, seen):
-            continue
-        blocks = _blocks_on(state, key, version)
-        # After a retreat that has ended, the version that it wanted shows as blocked, and no other is tried.
-        if any(map(_ends_a_retreat, blocks)) if retreat_has_ended(state) else not blocks:
+        # One such try is enough, since each older version in turn could go on for hours. It shows as blocked.
+        if tried := _ended_by_rejection(state):
+            if any(content_id(build_of(state, key, version.arn, seen)) in block.models for block in tried):
+                return version.arn
+        elif not _is_ruled_out(state, key, version, seen):
             return version.arn
     return current.arn
 
 
-def _was_rewritten(state: State, version: Version, seen: Observation) -> bool:
-    """Whether one of its artifacts no longer holds what served here. Nobody has approved the new bytes."""
-    package = seen.packages.get(version.arn)
-    return any(
-        (stored := seen.stored(source))
-        and not stored.unwatched
-        and good.versions.get(source.key, stored.version) != stored.version
-        for source in (package.sources if package else ())
-        if source.sort is not Sort.IMAGE
-        for good in state.serving.good
-    )
+def way_back_was_cancelled(state: State) -> bool:
+    """Then what serves stays, until another rollout has succeeded or a person retries."""
+    return any(block.cause is Cause.CANCELLED and block.scope.going_back for block in _recent_blocks(state))
 
 
-def retreat_has_ended(state: State) -> bool:
-    """One retreat that failed or was cancelled is enough: trying each older version in turn could go on for hours."""
+def _ended_by_rejection(state: State) -> list[Block]:
+    return [block for block in _recent_blocks(state) if block.trigger is Trigger.REJECTION]
+
+
+def _recent_blocks(state: State) -> list[Block]:
     since = int(state.serving.good[0].rollout or 0) if state.serving.good else 0
-    return any(_ends_a_retreat(block) and int(block.rollout) > since for block in state.spec.blocks)
+    return [block for block in state.spec.blocks if int(block.rollout) > since]
 
 
-def _ends_a_retreat(block: Block) -> bool:
-    return block.trigger is Trigger.REJECTION and block.cause is not Cause.ROLLED_BACK
+def build_of(state: State, key: str, package: str, seen: Observation) -> Json:
+    """What a slot loads for a version. An adapter is given the artifact, since AWS takes no package for one."""
+    build = state.declaration.model(key, package)
+    if key in state.declaration.own_containers:
+        builds = (one.builds.get(key) for one in (state.applied, state.heading_for) if one)
+        known = (artifact_of(one["PrimaryContainer"]) for one in builds if one and package_of(one) == package)
+        found = seen.packages.get(package)
+        if artifact := found.model_data if found else next(known, None):
+            build["PrimaryContainer"]["ArtifactUrl"] = artifact
+    return build
+
+
+def off_stage(state: State, seen: Observation) -> dict[str, str]:
+    """The versions that are at another stage than is tracked. One that has gone on to production has lost nothing."""
+    return {
+        version.arn.lower(): version.stage
+        for key, track in state.declaration.tracks.items()
+        if track.stage and track.version is None and key not in state.spec.pins.models
+        for version in seen.approved.get(track.group, ())
+        if version.stage and version.stage != track.stage and not version.stage.lower().startswith("prod")
+    }
 
 
 def is_leaving(state: State, key: str, seen: Observation) -> bool:
@@ -81,7 +97,8 @@ def is_leaving(state: State, key: str, seen: Observation) -> bool:
     track, current = state.declaration.tracks[key], applied_version(state, key)
     if current is None or track.version is not None or not state.declaration.rolls_back_rejected:
         return False
-    return all(version.number != current.number for version in seen.approved.get(track.group, ()))
+    listed = any(version.number == current.number for version in seen.approved.get(track.group, ()))
+    return not listed or current.arn.lower() in seen.off_stage
 
 
 def candidates(state: State, key: str, seen: Observation) -> list[Version]:
@@ -119,14 +136,14 @@ def tracked_keys(state: State, revision: Revision) -> list[str]:
     """The keys of its models that follow their group."""
     return [
         key
-        for key in revision.models
+        for key in revision.builds
         if key in state.declaration.tracks and key not in state.spec.pins.models
     ]
 
 
 def applied_version(state: State, key: str) -> Version | None:
     """The version below which tracking does not go. It is found by group if the key was renamed."""
-    track, models = state.declaration.tracks.get(key), state.applied.models if state.applied else {}
+    track, models = state.declaration.tracks.get(key), state.applied.builds if state.applied else {}
     renamed = (model for old, model in models.items() if old not in state.declaration.model_entries)
     for model in [models[key]] if key in models else renamed:
         if track and (package := package_of(model)) and in_group(package, track.group):
@@ -134,6 +151,8 @@ def applied_version(state: State, key: str) -> Version | None:
     return None
 
 
-def _blocks_on(state: State, key: str, version: Version) -> list[Block]:
-    model = state.declaration.model(key, version.arn)
-    return [block for block in state.spec.blocks if {content_id(model), origin_id(model)} & set(block.models)]
+def _is_ruled_out(state: State, key: str, version: Version, seen: Observation) -> bool:
+    build = build_of(state, key, version.arn, seen)
+    slot = Slot("", "", key, build)
+    blocked = any({content_id(build), slot.origin} & set(block.models) for block in state.spec.blocks)
+    return blocked or door.objection(state, seen, Scope(), door.Entrant(slot)) is not None

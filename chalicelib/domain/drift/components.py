@@ -17,7 +17,6 @@ def findings(situation: Situation, revision: Revision | None) -> Iterator[Findin
         if (record := situation.state.serving.components.get(name)) and not live.failed and situation.steady:
             yield from models.stale(situation, record.content, revision)
             yield from models.absent(situation, record.content, revision)
-            yield from models.rejected(situation, record.content, revision)
     missing = {one.path for one in situation.state.drift.findings if one.kind is Kind.CHANGED}
     for name in revision.components if revision and situation.steady else ():
         if name not in situation.seen.components:

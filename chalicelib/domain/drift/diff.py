@@ -3,7 +3,7 @@
 from chalicelib.core.changes.finding import Finding
 from chalicelib.core.documents.path import ignores
 from chalicelib.domain.declaration.revision import Revision
-from chalicelib.domain.drift import components, endpoint, failed_update
+from chalicelib.domain.drift import components, endpoint, failed_update, models
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.sources import drift as sources
 from chalicelib.domain.state.state import State
@@ -13,6 +13,7 @@ from chalicelib.parts import PARTS
 def diff(situation: Situation, revision: Revision | None) -> list[Finding]:
     """Worst first."""
     found = [*endpoint.findings(situation, revision), *components.findings(situation, revision)]
+    found += models.unwanted(situation) if situation.seen.endpoint else ()
     found += sources.findings(situation, revision)
     found += failed_update.findings(situation)
     found += [finding for part in PARTS for finding in part.findings(situation.view(part, revision))]

@@ -41,8 +41,6 @@ def findings(situation: Situation, revision: Revision | None) -> Iterator[Findin
         yield Finding.missing(Kind.MISSING_CONFIG, "EndpointConfig", "config", str(situation.config_name))
     if content := situation.named or situation.served:
         yield from models.absent(situation, content, revision)
-    if situation.served:
-        yield from models.rejected(situation, situation.served, revision)
     # A config-led endpoint's revision is its config, so stale findings have said it all.
     if revision and not (state.declaration.config_led and outdated):
         yield from _changed(situation, revision, endpoint)

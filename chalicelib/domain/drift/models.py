@@ -6,10 +6,13 @@ from chalicelib.core.changes.finding import Finding, Kind
 from chalicelib.core.documents.difference import Difference, differences, heeded, short_name
 from chalicelib.core.documents.path import Path
 from chalicelib.core.resources.content import Content, named_models
-from chalicelib.core.resources.packages import describe_model, package_of
+from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.values import Json
+from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.observation import Observation
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.standing import Bad
 
 _MOST_DIFFERENCES_TOLD = 5
 
@@ -34,18 +37,40 @@ def absent(situation: Situation, content: Content, revision: Revision | None) ->
             yield Finding.missing(Kind.MISSING_MODEL, _path(name, content, revision), "model", name)
 
 
-def rejected(situation: Situation, loaded: Content, revision: Revision | None) -> Iterator[Finding]:
-    for name, model in loaded.models.items():
-        if (package := package_of(model)) and situation.seen.lost_approval(package):
-            found = situation.seen.packages[package]
-            status = (found.approval or "not approved") if found else "deleted"
-            yield Finding(
-                kind=Kind.REJECTED_VERSION,
-                path=_path(name, loaded, revision),
-                expected="Approved",
-                actual=status,
-                message=f"The endpoint serves {short_name(package)}, which is now {status}",
-            )
+def unwanted(situation: Situation) -> Iterator[Finding]:
+    """What serves and should not: a version that was withdrawn, or something that is known to be bad."""
+    state, seen = situation.state, situation.seen
+    answering = {(slot.host, slot.origin) for slot in state.answering}
+    for slot, _ in state.loaded_slots:
+        path, bad = door.place_of(slot), state.standing.of(slot.origin)
+        if slot.package and seen.withdrawn(slot.package) and situation.steady:
+            yield _rejected(seen, slot.package, path)
+        elif bad and (slot.host, slot.origin) in answering and not seen.withdrawn(slot.package):
+            yield _bad(bad, path)
+    if state.applied and not situation.strayed(state.applied):
+        yield from (
+            _bad(bad, "EndpointConfig") for bad in state.standing.against(state.applied) if bad.fields
+        )
+
+
+def _rejected(seen: Observation, package: str, path: str) -> Finding:
+    found = seen.packages.get(package)
+    status = (
+        (found.approval or "not approved")
+        if found
+        else "deleted"
+        if package in seen.packages
+        else "not approved"
+    )
+    if not seen.lost_approval(package):
+        status = f"at the stage {seen.off_stage[package.lower()]}"
+    message = f"The endpoint serves {short_name(package)}, which is now {status}"
+    return Finding(kind=Kind.REJECTED_VERSION, path=path, expected="Approved", actual=status, message=message)
+
+
+def _bad(bad: Bad, path: str) -> Finding:
+    message = f"The endpoint serves what is known to be bad: {bad.in_words(serving=True)}"
+    return Finding(kind=Kind.BAD_MODEL, path=path, actual=bad.name, message=message, urgent=True)
 
 
 def replaced(

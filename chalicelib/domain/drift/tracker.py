@@ -26,13 +26,14 @@ class Notice(Value):
     message: str
     details: tuple[str, ...] = ()
     next_command: str
+    loud: bool = False
 
 
 def judge(situation: Situation, found: list[Finding]) -> State:
     state, endpoint, at = situation.state, situation.seen.endpoint, situation.seen.at
     under_way = state.running is not None or (endpoint is not None and endpoint.moving)
     if under_way:
-        found = [finding for finding in found if finding.kind is Kind.OVERDUE]
+        found = [finding for finding in found if finding.kind in (Kind.OVERDUE, Kind.BAD_MODEL)]
     absent_since = {f.key: state.drift.absent_since.get(f.key, at) for f in found if f.kind.missing}
     already = {finding.key for finding in state.drift.findings}
     unsure = {key for key, since in absent_since.items() if at - since < SECOND_LOOK and key not in already}
@@ -80,7 +81,12 @@ def announce(state: State, notices: list[Notice], at: datetime) -> State:
 
 
 def _told_by_rollout(state: State, finding: Finding) -> bool:
-    """A failed rollout has said why the endpoint or component that it tried to create is unhealthy."""
+    """A rollout has said that what it loaded is bad, or why what it tried to create is unhealthy."""
+    if finding.kind is Kind.BAD_MODEL:
+        revisions = (one for one in (state.applied, state.running and state.running.target) if one)
+        bad = {mark.name for revision in revisions for mark in state.standing.against(revision)}
+        leaving = any(one.scope.going_back for one in state.rollouts.queue)
+        return finding.actual in bad or leaving or bool(state.running and state.running.goes_back)
     block, _, name = finding.path.partition(".")
     arrived = state.applied.components if state.applied else {}
     ours = (
@@ -99,7 +105,7 @@ def _opened(state: State, findings: list[Finding], at: datetime) -> Entry:
         first_sight=state.version == 0,
         loud=loud,
         message="Autoscaling is detached and cannot be restored"
-        if loud
+        if any(finding.urgent and finding.kind is not Kind.BAD_MODEL for finding in findings)
         else f"Drift found: {_kinds(findings)}",
         details=(
             *dict.fromkeys(f"Changed by {f.by}" for f in findings if f.by),

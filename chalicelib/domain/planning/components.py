@@ -9,7 +9,9 @@ from chalicelib.core.documents.difference import Difference
 from chalicelib.core.resources.component import Component, base_of, bases_first, body_of, copies
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.kinds import COMPONENT, component_entry
+from chalicelib.core.resources.naming import passed_on
 from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.strategy import in_batches
 from chalicelib.core.resources.traffic import hardware, weights
 from chalicelib.core.values import Json
 from chalicelib.core.words import counted
@@ -90,6 +92,7 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
         declared = situation.state.declaration.component_strategy(name)
         # One that is not declared is sent as it is, or it would be lost.
         strategy = without_waits(declared) if declared and scope.going_back else declared or live.strategy
+        strategy = in_batches(copies(live.body) or 0, situation.halvings, "COPY_COUNT") or strategy
         # A count of zero is set afterwards: an update with no copies would prove nothing about the model.
         steps.append(
             PutComponent(
@@ -98,7 +101,7 @@ def _component(situation: Situation, target: Revision, name: str, scope: Scope) 
                 exists=True,
                 copies=count or None,
                 strategy=strategy,
-                tags=situation.namer(target).tags,
+                tags=passed_on(situation.namer(target).tags),
             )
         )
         room = _room(target, name, count or copies(live.body), strategy, beside=True)
@@ -122,7 +125,9 @@ def _create(situation: Situation, target: Revision, name: str, failed: Component
     # AWS refuses to create a component with no copies, though it may be scaled to none afterwards.
     first = None if base_of(body) else count or 1
     steps.append(
-        PutComponent(name=name, loads=loads, exists=False, copies=first, tags=situation.namer(target).tags)
+        PutComponent(
+            name=name, loads=loads, exists=False, copies=first, tags=passed_on(situation.namer(target).tags)
+        )
     )
     if count == 0 and not target.attaches_to(f"{COMPONENT}/{name}"):
         steps.append(SetCopies(name=name, copies=0))

@@ -9,9 +9,11 @@ from chalicelib.core.documents.path import Path
 from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import UNHEALTHY, Endpoint
 from chalicelib.core.resources.kinds import resource_key
+from chalicelib.core.resources.naming import passed_on
 from chalicelib.core.resources.traffic import (
     Capacity,
     capacities,
+    gaining,
     shadows_of,
     takes_weights,
     unequal_shares,
@@ -19,6 +21,7 @@ from chalicelib.core.resources.traffic import (
     with_values,
 )
 from chalicelib.core.values import Json
+from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning import load, recreate
@@ -68,6 +71,14 @@ def weights_first(
         slot, name = f"{path}.ModelName", variant["VariantName"]
         if wanted[name] and not endpoint.weights[name] and situation.served:
             shifts = shifts and replaced.model_at(slot) in (None, situation.served.model_at(slot))
+    # Nor does a bad or rejected one get more, even for the minutes until it is replaced.
+    for name in gaining(target.config, endpoint.weights, wanted) if scope.going_back and shifts else ():
+        fed = (
+            door.Entrant(slot, starts=False, gains=True) for slot in situation.state.loaded_on.get(name, ())
+        )
+        shifts = shifts and not any(
+            door.objection(situation.state, situation.seen, scope, one) for one in fed
+        )
     if not (scope.going_back and shifts and possible) or situation.state.parts.error_at(_WEIGHTS_FIRST):
         return Plan(), endpoint
     shifted = tuple(variant.but(weight=wanted[variant.name]) for variant in endpoint.variants)
@@ -94,7 +105,10 @@ def retag(situation: Situation, endpoint: Endpoint, target: Revision, scope: Sco
         if resource and resource_key(kind, resource.name) in ours
     ]
     remove = tuple(sorted(before.keys() - target.tags.keys()))
-    steps = tuple(Retag(arn=arn, add=target.tags, remove=remove) for arn in arns)
+    steps = tuple(
+        Retag(arn=arn, add=target.tags if arn == endpoint.arn else passed_on(target.tags), remove=remove)
+        for arn in arns
+    )
     return Plan(steps=steps, changes=tuple(differences(target.tags, before, Path("Tags"))))
 
 

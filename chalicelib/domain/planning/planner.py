@@ -5,13 +5,32 @@ from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import stale
-from chalicelib.domain.planning import components, config_led, in_place, verification
+from chalicelib.domain.planning import components, config_led, in_place, ramp, verification
+from chalicelib.domain.planning.entering import through_the_door
+from chalicelib.domain.planning.owners_move import heading_to
 from chalicelib.domain.planning.replace import create, replace
 from chalicelib.domain.situation import Situation
 from chalicelib.parts import PARTS
 
 
+def aimed(situation: Situation, target: Revision, scope: Scope) -> Revision:
+    """The revision that a rollout with this scope ends on."""
+    return (
+        ramp.end_of(situation, scope.ramp) or target
+        if scope.ramp
+        else heading_to(situation, target, scope.config)
+    )
+
+
 def make_plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
+    try:
+        plan = ramp.plan(situation, scope.ramp) if scope.ramp else _load_and_judge(situation, target, scope)
+        return through_the_door(situation, target, scope, plan)
+    except Refused as refused:
+        return Plan(refusal=refused.refusal)
+
+
+def _load_and_judge(situation: Situation, target: Revision, scope: Scope) -> Plan:
     views = [(part, situation.view(part, target, scope)) for part in PARTS]
 
     def cleared(plan: Plan) -> Plan:
@@ -25,13 +44,10 @@ def make_plan(situation: Situation, target: Revision, scope: Scope) -> Plan:
                 plan += part.plan(view, plan)
         return plan
 
-    try:
-        loading = cleared(components.in_the_way(situation, target) + _endpoint(situation, target, scope))
-        loading += cleared(components.plan(situation, target, scope))
-        plan = with_parts(loading, verified=False) + verification.plan(situation, target, scope, loading)
-        return with_parts(plan, verified=True)
-    except Refused as refused:
-        return Plan(refusal=refused.refusal)
+    loading = cleared(components.in_the_way(situation, target) + _endpoint(situation, target, scope))
+    loading += cleared(components.plan(situation, target, scope))
+    plan = with_parts(loading, verified=False) + verification.plan(situation, target, scope, loading)
+    return with_parts(plan, verified=True)
 
 
 def _endpoint(situation: Situation, target: Revision, scope: Scope) -> Plan:

@@ -21,30 +21,45 @@ from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning import load
 from chalicelib.domain.planning.verification import check_alarms
 from chalicelib.domain.situation import Situation
-from chalicelib.parts.autoscaling import minimums
-from chalicelib.parts.autoscaling.part import AUTOSCALING
-from chalicelib.parts.autoscaling.steps import RaiseMinimum, RestoreMinimums
+from chalicelib.parts import PARTS
 
 
-def plan(situation: Situation, ramp: Ramp) -> tuple[Revision | None, Plan]:
-    """Also gives the revision that it ends on."""
+def end_of(situation: Situation, ramp: Ramp) -> Revision | None:
+    """What serves, with the last share and the instances for it. None if there can be no such ramp."""
     try:
-        return _plan(situation, ramp, *_checked(situation, ramp))
-    except Refused as refused:
-        return situation.state.applied, Plan(refusal=refused.refusal)
+        endpoint, applied = _checked(situation, ramp)
+    except Refused:
+        return None
+    place, count = (
+        VariantCapacity(ramp.variant, Capacity.INSTANCES),
+        load.needed(endpoint, ramp.variant, ramp.steps[-1] / 100),
+    )
+    grown = (
+        {place: count} if count > endpoint.capacities[place] and place not in situation.self_moving else {}
+    )
+    return applied.but(
+        config=with_values(applied.config, _weights_at(endpoint, ramp.variant, ramp.steps[-1]), grown)
+    )
 
 
-def _plan(situation: Situation, ramp: Ramp, endpoint: Endpoint, applied: Revision) -> tuple[Revision, Plan]:
+def plan(situation: Situation, ramp: Ramp) -> Plan:
+    endpoint, applied = _checked(situation, ramp)
     name, verify, counts = ramp.variant, situation.state.declaration.verify, load.instances(endpoint)
-    scaling, place = situation.view(AUTOSCALING, applied), VariantCapacity(name, Capacity.INSTANCES)
-    steps: list[BaseStep] = [step for one, n in counts.items() for step in minimums.at_least(scaling, one, n)]
+    place = VariantCapacity(name, Capacity.INSTANCES)
+
+    def at_least(variant: str, least: int) -> list[BaseStep]:
+        return [
+            step for part in PARTS for step in part.at_least(situation.view(part, applied), variant, least)
+        ]
+
+    steps = [step for one, least in counts.items() for step in at_least(one, least)]
     current, count = endpoint.weights, counts[name]
     for percent in ramp.steps:
         in_place = SetInPlace(expects=current, on_config=endpoint.config)
         if (needed := load.needed(endpoint, name, percent / 100)) > count:
             count = needed
             if place in situation.scaled:
-                steps += [*minimums.at_least(scaling, name, count), AwaitInstances(variant=name, count=count)]
+                steps += [*at_least(name, count), AwaitInstances(variant=name, count=count)]
             else:
                 steps.append(in_place.but(variant=name, capacities={Capacity.INSTANCES: count}))
         if unequal_shares(current, wanted := _weights_at(endpoint, name, percent)):
@@ -60,15 +75,15 @@ def _plan(situation: Situation, ramp: Ramp, endpoint: Endpoint, applied: Revisio
                 metrics=Limits.declared(verify.get("Metrics", {})),
             )
         )
-    if any(isinstance(step, RaiseMinimum) for step in steps):
-        steps.append(RestoreMinimums())
-    grown = {place: count} if count > counts[name] and place not in situation.self_moving else {}
+    steps += [
+        last
+        for part in PARTS
+        if any(isinstance(step, part.steps) for step in steps)
+        for last in part.letting_go()
+    ]
     live = with_values(applied.config, endpoint.weights, endpoint.capacities)
     changes = traffic_differences(with_values(live, current, {place: count}), live)
-    target = applied.but(config=with_values(applied.config, current, grown))
-    return target, Plan(
-        steps=tuple(steps), changes=tuple(changes), notes=_notes(applied, ramp, counts, count)
-    )
+    return Plan(steps=tuple(steps), changes=tuple(changes), notes=_notes(applied, ramp, counts, count))
 
 
 def _weights_at(endpoint: Endpoint, variant: str, percent: float) -> dict[str, float]:

@@ -19,6 +19,7 @@ from chalicelib.core.documents.path import Path, within
 from chalicelib.core.resources.content import Content, renamed
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.kinds import resource_key
+from chalicelib.core.resources.naming import passed_on
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.core.resources.serving_record import ServingRecord
 from chalicelib.core.resources.traffic import (
@@ -31,6 +32,7 @@ from chalicelib.core.resources.traffic import (
     with_values,
 )
 from chalicelib.core.values import Json
+from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning import limits, recreate, strategy
@@ -69,6 +71,14 @@ def replace(situation: Situation, endpoint: Endpoint, target: Revision, scope: S
             "Leave EndpointConfig out of the declaration, or set Policy.TakeOver to true.",
         )
     expected, old = situation.expected(target), situation.served or situation.named
+    if theirs := _added_by_others(situation, expected, scope):
+        if not scope.going_back:
+            message = (
+                f"Somebody has added {' and '.join(theirs)}, which this would remove. Wait until it has gone, "
+                f"declare or ignore it, or remove it with a sync: sagekeeper rollout {endpoint.name}"
+            )
+            raise Refused(door.STOPPED, message, passing=True)
+        expected = expected.keeping_ignored(situation.served, theirs)
     # Whether ignored weights are kept is for `carried` to say, since a person may ask for them.
     config = carried(
         situation, endpoint, with_values(expected.config, weights(target.config), {}), scope, new_fleet=True
@@ -99,6 +109,22 @@ def replace(situation: Situation, endpoint: Endpoint, target: Revision, scope: S
         + recreate.before_leaving(situation, endpoint, target, new_config)
         + Plan(steps=(switch,))
     )
+
+
+def _added_by_others(situation: Situation, expected: Content, scope: Scope) -> list[str]:
+    """The variants that serve and were never ours. A sync removes them, and so does a heal, but for a shadow test."""
+    applied, served = situation.state.applied, situation.served
+    if applied is None or served is None or scope.recreate:
+        return []
+    ours = weights(applied.config).keys() | weights(expected.config).keys()
+    # An endpoint that was moved to other variants altogether has had nothing added.
+    replaced = not ours & weights(served.config).keys()
+    return [
+        path
+        for path, variant in variants(served.config)
+        if (name := variant["VariantName"]) not in ours
+        and (name in shadows_of(served.config) or not (scope.everything or replaced))
+    ]
 
 
 def _new_split(endpoint: Endpoint, config: Json) -> list[str]:
@@ -163,7 +189,7 @@ def _model_for(
             return name, []
     namer = situation.namer(target)
     name = namer.name(key, body, situation.model_names_taken)
-    return name, [CreateModel(name=name, body=body, tags=namer.tags)]
+    return name, [CreateModel(name=name, body=body, tags=passed_on(namer.tags))]
 
 
 def _as_loaded(situation: Situation, name: str, body: Json) -> Json:

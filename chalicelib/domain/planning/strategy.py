@@ -5,9 +5,10 @@ from chalicelib.core.changes.rollout import Scope
 from chalicelib.core.resources.content import Content
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.packages import package_of, version_number
-from chalicelib.core.resources.strategy import alarms_of, objection_to, pace_of
+from chalicelib.core.resources.strategy import alarms_of, in_batches, objection_to, pace_of
 from chalicelib.core.resources.traffic import hardware, with_values
 from chalicelib.core.values import Json, Value
+from chalicelib.domain.planning import load
 from chalicelib.domain.situation import Situation
 
 
@@ -22,6 +23,9 @@ def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope)
     declared, aside = situation.state.declaration.strategy, situation.state.serving.strategy_aside
     last = aside.own if aside and aside.sent == endpoint.strategy else endpoint.strategy
     own = last if declared is None else declared
+    if scope.going_back and (batches := _batches(situation, endpoint, new)):
+        note = "A second fleet does not fit, so it goes back in batches."
+        return Choice(strategy=batches, displaces=own or {}, notes=(note,))
     if not own:
         return Choice()
     if scope.going_back:
@@ -41,6 +45,14 @@ def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope)
             strategy=own, notes=(f"AWS will silently move all traffic at once, with no baking: {excluded}.",)
         )
     return Choice(strategy=own, notes=(f"Traffic moves {in_words(own)}.",))
+
+
+def _batches(situation: Situation, endpoint: Endpoint, new: Content) -> Json | None:
+    count = sum(load.instances(endpoint).values())
+    strategy = in_batches(count, situation.halvings, "INSTANCE_COUNT")
+    return (
+        None if strategy is None or objection_to(strategy, endpoint.weights.keys(), new.config) else strategy
+    )
 
 
 def warnings(situation: Situation) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) ->
     """A rollback and a heal go back to what has passed already, and are not held up."""
     verify, applied = situation.state.declaration.verify, situation.state.applied
     new = applied is None or applied.combination_id != target.combination_id or scope.restart
-    new = new or situation.state.serving.cut_short
+    new = new or situation.state.standing.cut_short
     # A rollout that plans again after its switch has nothing left to load, and is still to be verified.
     loads = loading.swaps or (situation.state.running and situation.state.running.reached)
     if not verify or scope.going_back or not ((new and loads) or scope.verify):
@@ -64,14 +64,14 @@ def _changed_shadows(situation: Situation, target: Revision) -> list[str]:
     )
 
     def models(revision: Revision, name: str) -> list[object]:
-        return [revision.models.get(key, key) for key in revision.keys_on(name)]
+        return [slot.build or slot.key for slot in revision.slots_on(name)]
 
     return [name for name in names if applied is None or models(applied, name) != models(target, name)]
 
 
 def _changed(situation: Situation, target: Revision, loading: Plan) -> list[str]:
     """The variants or components with other or unchecked models; or all, if something else has changed."""
-    serving = situation.state.serving
+    standing = situation.state.standing
     if named_models(target.config):
         new, old = situation.as_served(target.endpoint_content()), situation.served
         differing = [
@@ -86,5 +86,5 @@ def _changed(situation: Situation, target: Revision, loading: Plan) -> list[str]
         names = list(target.components or situation.seen.components)
         changed = {step.name for step in loading.steps if isinstance(step, PutComponent)}
         changed |= set(situation.state.running.reached if situation.state.running else ())
-    changed |= {name for name in names if target.packages_on(name) & set(serving.unchecked)}
-    return names if serving.cut_short else [name for name in names if name in changed] or names
+    changed |= {name for name in names if target.origins_on(name) & set(standing.unchecked)}
+    return names if standing.cut_short else [name for name in names if name in changed] or names

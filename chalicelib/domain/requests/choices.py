@@ -12,6 +12,7 @@ from chalicelib.core.resources.traffic import unequal_shares, weights
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import newest_approved, resolve
+from chalicelib.domain.observation import Observation
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import ModelPin
 from chalicelib.domain.state.state import State
@@ -33,15 +34,20 @@ class _Unusable(Exception):
     pass
 
 
-def packages_in(request: RolloutRequest, state: State) -> list[str]:
+def packages_in(request: RolloutRequest, state: State, seen: Observation) -> list[str]:
     """The packages that must be read before the request can be judged."""
-    return [arn for key, choice in request.models.items() if (arn := _package_arn(state, key, choice))]
+    arns = [_package_arn(state, key, choice) for key, choice in request.models.items()]
+    for key, track in state.declaration.tracks.items():
+        arns += [
+            one.arn for one in seen.approved.get(track.group, ()) if one.number == request.models.get(key)
+        ]
+    return list(filter(None, arns))
 
 
 def pin_for(situation: Situation, key: str, model: Json, left: Revision | None = None) -> ModelPin:
     """The version that a rollback leaves is no news either, even if the registry cannot be read."""
     newest = newest_approved(situation.state, key, situation.seen)
-    leaving = version_number(package_of(left.models.get(key)) or "") if left else None
+    leaving = version_number(package_of(left.builds.get(key)) or "") if left else None
     return ModelPin(model=model, newest_version=newest.number if newest else leaving or 0)
 
 
@@ -91,13 +97,15 @@ def _chosen(situation: Situation, current: Revision | None, key: str, choice: Mo
             if declaration.config_led
             else suggestion(key, declaration.model_entries)
         )
-        raise _Unusable(f"is not a key of Models{why}")
-    if current and key not in current.models:
+        raise _Unusable(f"is not a key of Models or an adapter{why}")
+    if current and key not in current.builds:
         raise _Unusable("is not used by the endpoint")
-    model = deepcopy(current.models[key] if current else declaration.model(key))
+    model = deepcopy(current.builds[key] if current else declaration.model(key))
     if "Containers" in model:
         raise _Unusable("has several containers, so change it in the declaration")
     container = model.setdefault("PrimaryContainer", {})
+    if key in declaration.own_containers:
+        return _for_component(situation, key, container, choice)
     if not isinstance(choice, dict):
         for field in ("Image", "ModelDataUrl", "ModelDataSource"):
             container.pop(field, None)
@@ -109,6 +117,25 @@ def _chosen(situation: Situation, current: Revision | None, key: str, choice: Mo
         if "ModelDataUrl" in choice:
             _fit_to_artifact(container)
     return model
+
+
+def _for_component(situation: Situation, key: str, container: Json, choice: ModelChoice) -> Json:
+    """AWS takes no package here, and calls the artifact by another name."""
+    container.pop("ModelPackageName", None)
+    if isinstance(choice, dict):
+        if "Image" in choice and "Image" not in container:
+            raise _Unusable("is an adapter, which runs in its base's image")
+        given = {
+            "ArtifactUrl" if field == "ModelDataUrl" else field: value for field, value in choice.items()
+        }
+        return {"PrimaryContainer": container | given}
+    if "Image" in container:
+        raise _Unusable("has a container of its own, so give an Image or a ModelDataUrl")
+    arn = _approved(situation, key, choice)
+    package = situation.seen.packages.get(arn)
+    if not (package and package.model_data):
+        raise _Unusable(f"is {short_name(arn)}, which names no artifact")
+    return {"PrimaryContainer": container | {"ArtifactUrl": package.model_data, "ModelPackageName": arn}}
 
 
 def _fit_to_artifact(container: Json) -> None:

@@ -75,7 +75,7 @@ def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | Non
     ending = Ending(
         status=RolloutStatus.CANCELLED, error=f"Cancelled by {actor}" + (f": {reason}" if reason else ".")
     )
-    if running and running.ramp_start and running.sent:
+    if running and running.ramp and running.sent:
         return situation.state.having(situation.state.rollouts.run(running.stopping(ending)))
     if rollout.finished_at or (running and (running.sent or running.ending)):
         why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
@@ -126,12 +126,13 @@ def _until(time: datetime | None) -> str:
 
 def _undone(situation: Situation, rollout: Rollout) -> State:
     state = situation.state
-    if rollout.trigger.asked_for:
+    if rollout.trigger.asked_for and rollout.asker is Asker.PERSON:
         for later in state.rollouts.requested_after(rollout):
             raise Conflict(
                 "not_newest", f"Rollout {later.id} was asked for later and builds on it. Cancel that first."
             )
-        return state.having(state.spec.as_before(rollout.id))
+        standing = state.standing.pardoning(lambda bad: bad.rollout == rollout.id)
+        return state.having(state.spec.as_before(rollout.id), standing)
     running = state.running if rollout.status is RolloutStatus.RUNNING else None
     target = running.target if running else resolve(state, situation.seen).target
     if rollout.trigger is Trigger.APPROVAL:

@@ -9,6 +9,7 @@ from chalicelib.core.documents.path import ignores
 from chalicelib.core.documents.unvalidated import model_references
 from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound, suggestion
 from chalicelib.core.resources.kinds import component_entry
+from chalicelib.core.resources.slots import origin_of
 from chalicelib.core.resources.traffic import weights
 from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.observation import Observation
@@ -33,6 +34,7 @@ def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
         spec = spec.with_cause(Origin.by(actor, Trigger.DECLARATION))
     state = state.named(new.name).having(
         spec,
+        state.standing.forgetting_bytes_of(_origins(new) - _origins(old) - state.loaded_origins),
         state.serving.with_applied(state.applied if same_kind else None),
         state.parts.with_managed(state.parts.managed if new.manages else ()),
     )
@@ -54,6 +56,12 @@ def forget(state: State, actor: str, at: datetime) -> State:
         state.last_look.concluding(),
     )
     return state.noting(Entry(at=at, action=Action.FORGOTTEN, message="Declaration removed", actor=actor))
+
+
+def _origins(declaration: Declaration | None) -> set[str]:
+    """Whoever writes an artifact or a package into a declaration approves what is there."""
+    keys = declaration.model_entries.keys() - declaration.tracks.keys() if declaration else ()
+    return {origin_of(declaration.model(key)) for key in keys if declaration}
 
 
 def _deployable(declaration: Declaration | None) -> object:

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 from chalicelib.core.changes.rollout import Origin, Ramp, Scope, Trigger
 from chalicelib.core.errors import Conflict, Fault, Invalid
+from chalicelib.domain.declaration.revision import NOTHING
+from chalicelib.domain.planning.planner import aimed, make_plan
 from chalicelib.domain.requests.choices import RolloutRequest
 from chalicelib.domain.requests.control import check_gates
 from chalicelib.domain.requests.roll_out import Accepted, requested
-from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.situation import Situation
 
 _LAST_SHARE = 99.99
@@ -27,14 +28,18 @@ def ramp_up(
             f"Rollout {other.id} is {other.status}, and a ramp starts from what serves. Ask after its end."
         )
         raise Conflict("busy", message)
-    target, plan = ramping.plan(situation, ramp)
+    scope, applied = Scope(ramp=ramp), state.applied or NOTHING
+    if request.retry:
+        state = state.having(
+            state.standing.pardoning(lambda bad: bad.origin in applied.origins_on(ramp.variant))
+        )
+    target = aimed(situation, applied, scope)
+    plan = make_plan(situation.with_state(state), target, scope)
     if plan.refusal:
         raise Conflict(plan.refusal.code, plan.refusal.message)
     details = [f"ramp of {ramp.variant}: {', '.join(f'{percent:g}%' for percent in ramp.steps)}"]
     origin = Origin.by(actor, Trigger.REQUEST, reason)
-    return Accepted(
-        state=requested(situation, state, origin, Scope(ramp=ramp), details), target=target, plan=plan
-    )
+    return Accepted(state=requested(situation, state, origin, scope, details), target=target, plan=plan)
 
 
 def _faults(situation: Situation, request: RolloutRequest, ramp: Ramp) -> Iterator[Fault]:

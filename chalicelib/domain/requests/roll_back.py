@@ -1,77 +1,86 @@
-"""A person's rollback: it fixes its target, pins what it restores and blocks what it leaves."""
+"""A person's rollback: it fixes its target, pins what it restores, and says that what it leaves is bad."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
-from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import GOING_BACK, Origin, Scope, Trigger
+from chalicelib.core.changes.outcome import Blame
+from chalicelib.core.changes.rollout import Origin, Rollout, Trigger
 from chalicelib.core.documents.difference import canonical
-from chalicelib.core.errors import Conflict, NotFound
-from chalicelib.core.resources.traffic import (
-    Capacity,
-    Weights,
-    capacities,
-    takes_weights,
-    unequal_shares,
-    weights,
-    with_values,
-)
-from chalicelib.core.values import Value
+from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound, suggestion
+from chalicelib.core.resources.traffic import Weights, takes_weights, unequal_shares, weights
+from chalicelib.core.values import Value, sentences
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests.choices import pin_for
 from chalicelib.domain.requests.roll_out import Accepted, requested
-from chalicelib.domain.rollouts import way_back
+from chalicelib.domain.rollouts.rollback import target as landing
+from chalicelib.domain.rollouts.rollback.target import Landing, RuledOut
+from chalicelib.domain.rollouts.rollback.weights import undoing_weights, with_weights
 from chalicelib.domain.situation import Earlier, Situation
-from chalicelib.domain.sources.going_back import with_recorded_digests
-from chalicelib.domain.state.blocks import after_rollback
+from chalicelib.domain.state.blocks import Cause, after_failure
+from chalicelib.domain.state.standing import found_bad
 from chalicelib.domain.state.state import State
 
 
 class WayBack(Value):
     revision: str | None = None
     weights_only: bool = False
-
-
-class _Landing(NamedTuple):
-    target: Revision
-    scope: Scope
-    plan: Plan
-    passed_over: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
 
 
 def roll_back(situation: Situation, way: WayBack, actor: str, reason: str | None) -> Accepted:
-    state, left = situation.state, _leaving(situation)
-    # During a ramp, a rollback is about the ramp and about no model.
-    ramping = state.rollouts.ramp is not None and way.revision is None
-    way = way.but(weights_only=True) if ramping else way
-    if state.declaration.config_led and not (state.declaration.outline.components or way.weights_only):
+    left, found = aim(situation, way)
+    state, target, scope = situation.state, found.target, found.scope
+    if scope.content:
+        state = _pinned(situation, left, target, way.models)
+    if scope.weights:
+        state = undoing_weights(situation, state, left, target)
+    details = [
+        f"{key}: {model}"
+        for key, model in target.summary.items()
+        if scope.content and key in (way.models or [key])
+    ]
+    details += [f"weight of {name}: {w:g}" for name, w in weights(target.config).items() if scope.weights]
+    state = requested(
+        situation, state, Origin.by(actor, Trigger.ROLLBACK, reason), scope, [*details, *found.passed_over]
+    )
+    state = state.having(state.rollouts.fixing_target(target, found.passed_over))
+    if undone := target if scope.content else found.instead_of:
+        state = _with_verdict(state, state.rollouts.queue[0], left, undone)
+    return Accepted(state=state, target=target, plan=found.plan)
+
+
+def aim(situation: Situation, way: WayBack) -> tuple[Revision, Landing]:
+    """What it leaves, and where it lands."""
+    state = situation.state
+    if way.models and (way.revision or way.weights_only):
+        raise Invalid(
+            "request", [Fault(path="models", message="goes with neither a revision nor weights_only")]
+        )
+    # During a ramp, a rollback that names nothing is about the ramp and about no model.
+    ramping = state.rollouts.ramp is not None and not (way.revision or way.models)
+    if state.declaration.config_led and not (
+        state.declaration.outline.components or way.weights_only or ramping
+    ):
         message = f"{state.name} is config-led, so its owner's tool decides what it serves. Roll back there."
         raise Conflict("config_led", message)
     chosen = _named(situation, way.revision) if way.revision else None
+    left = _leaving(situation, way)
     if left is None:
         raise Conflict("no_target", f"{state.name} has not served anything yet.")
-    if ramping:
-        target, scope, plan, passed_over = _before_the_ramp(situation, left)
-    elif way.weights_only:
-        target, scope, plan, passed_over = _only_weights(situation, left, chosen)
-    else:
-        target, scope, plan, passed_over = (
-            _landing(situation, left, chosen, named=True) if chosen else _last_usable(situation, left)
-        )
-
-    if scope.content:
-        state = _pinned(situation, left, target)
-    if scope.weights:
-        state = way_back.undoing_weights(situation, state, left, target)
-    details = [f"{key}: {model}" for key, model in target.summary.items()] if scope.content else []
-    details += [f"weight of {name}: {w:g}" for name, w in weights(target.config).items() if scope.weights]
-    details += passed_over
-    state = requested(situation, state, Origin.by(actor, Trigger.ROLLBACK, reason), scope, details)
-    state = state.having(state.rollouts.fixing_target(target, passed_over))
-    if scope.content:
-        state = state.having(state.spec.blocking(after_rollback(state.rollouts.queue[0], left, target)))
-    return Accepted(state=state, target=target, plan=plan)
+    try:
+        if ramping:
+            return left, _before_the_ramp(situation, left)
+        if way.weights_only:
+            return left, _only_weights(situation, left, chosen)
+        if chosen:
+            return left, landing.to_revision(situation, left, chosen, named=True)
+    except RuledOut as why:
+        bad = chosen and chosen.revision and state.standing.against(chosen.revision)
+        way_out = f"To deploy it all the same: sagekeeper rollout {state.name} --model KEY=VERSION --retry"
+        raise Conflict("cannot_rebuild", str(sentences(str(why), way_out if bad else None))) from None
+    return _slots(situation, left, way.models) if way.models else _last_change(situation, left)
 
 
 def _named(situation: Situation, wanted: str) -> Earlier:
@@ -82,114 +91,113 @@ def _named(situation: Situation, wanted: str) -> Earlier:
     raise NotFound(f"{name} has no good revision {wanted}. See: sagekeeper history {name} --revisions")
 
 
-def _leaving(situation: Situation) -> Revision | None:
+def _leaving(situation: Situation, way: WayBack) -> Revision | None:
     """What a rollout is moving to, or else what really serves."""
-    state = situation.state
-    if (running := state.running) and not running.rollout.scope.going_back:
+    state, running = situation.state, situation.state.running
+    if way.models and (
+        under_way := state.rollouts.rollback_to or (running and running.goes_back and running.target)
+    ):
+        return under_way
+    if running and not running.rollout.scope.going_back and not (running.ramp and way.models):
         return running.reverting.left if running.reverting else running.target
     if (applied := state.applied) is None:
         return None
-    return applied.with_contents(situation.strayed(applied), applied.model_keys).with_settings_of(applied)
+    serving = applied.with_contents(situation.strayed(applied), applied.model_keys).with_settings_of(applied)
+    # Somebody who has gone back by hand has left the applied revision, and wants that to stick.
+    good = [
+        one.revision for one in situation.earlier if one.revision and not state.standing.against(one.revision)
+    ]
+    by_hand = serving.origins - applied.origins
+    return applied if by_hand and by_hand <= {origin for one in good for origin in one.origins} else serving
 
 
-def _last_usable(situation: Situation, left: Revision) -> _Landing:
+def _slots(situation: Situation, left: Revision, keys: Sequence[str]) -> tuple[Revision, Landing]:
+    ours = {
+        s.key
+        for s in left.slots
+        if s.build and (s.in_component or not situation.state.declaration.config_led)
+    }
+    message = "is not a model or an adapter of this endpoint"
+    if faults := [
+        Fault(path="models", message=f"has {key}, which {message}{suggestion(key, ours)}")
+        for key in keys
+        if key not in ours
+    ]:
+        raise Invalid("request", faults)
+    try:
+        return left, landing.to_earlier_builds(situation, left, list(dict.fromkeys(keys)))
+    except RuledOut as why:
+        message = f"{situation.state.name} has no earlier good model to roll back to for {' or '.join(keys)}."
+        return left, _drained(situation, left, keys, why, message)
+
+
+def _last_change(situation: Situation, left: Revision) -> tuple[Revision, Landing]:
     """The newest with other models or config; or if there is none that will do, the earlier weights."""
-    refusals: list[str] = []
-    tried = {left.combination_id}
-    for earlier in situation.earlier:
-        revision = _for_this_endpoint(situation, left, earlier)
-        combination = revision.combination_id if revision else earlier.good.combination
-        if combination not in tried:
-            try:
-                landing = _landing(situation, left, earlier, named=False)
-                return landing._replace(
-                    plan=landing.plan + Plan(notes=tuple(refusals)), passed_over=tuple(refusals)
-                )
-            except Conflict as refusal:
-                refusals.append(refusal.message)
-            tried |= {combination} if revision else set()
+    name = situation.state.name
+    others = [
+        one.revision
+        for one in situation.earlier
+        if one.revision and one.good.combination != left.combination_id
+    ]
+    if others and (added := sorted(left.components.keys() - others[0].components.keys())):
+        kept = landing.with_components_of(others[0], left, set(added))
+        if kept.combination_id == left.combination_id and not situation.state.standing.against(others[0]):
+            raise Conflict(
+                "no_target",
+                f"The last change only added {', '.join(added)}, and a rollback removes nothing that serves. Take it "
+                f"out of the declaration, or name what should go back: sagekeeper rollback {name} --model KEY",
+            )
+    # An endpoint that was moved back by hand stays where it is.
+    ways = list(landing.to_earlier_revisions(situation, left, removing=False))
+    for earlier in situation.earlier if situation.strayed(left) else ():
+        if earlier.revision and earlier.revision.origins == situation.state.loaded_origins != left.origins:
+            ways.insert(0, partial(landing.to_revision, situation, left, earlier))
+            break
+    message = f"{name} has no earlier good revision to roll back to."
+    try:
+        return left, landing.first_of(ways)
+    except RuledOut as stopped:
+        reasons = stopped.reasons
     if found := _earlier_weights(situation, left, lambda one: one.good.combination == left.combination_id):
         try:
-            return _in_place(situation, *found)
-        except Conflict as refusal:
-            refusals.insert(0, refusal.message)
-    message = f"{situation.state.name} has no earlier good revision to roll back to."
-    raise Conflict("no_target", " ".join([message, *refusals[:3]]))
+            return left, landing.to_weights(situation, *found).after(reasons)
+        except RuledOut as why:
+            reasons = (*why.reasons, *reasons)
+    keys = [slot.key for slot in left.slots if others and slot.build != others[0].build_for(slot)]
+    return left, _drained(situation, left, keys, RuledOut(*reasons), message)
 
 
-def _landing(situation: Situation, left: Revision, earlier: Earlier, *, named: bool) -> _Landing:
-    """A revision that was asked for by name brings its weights. Otherwise they are kept if that is safe."""
-    served, revision = _as_it_served(situation, left, earlier), _for_this_endpoint(situation, left, earlier)
-    cannot = f"Revision {earlier.good.id} cannot be rolled back to"
-    if served is None or revision is None:
-        raise Conflict("cannot_rebuild", f"{cannot}: its stored content is lost.")
-    # A digest makes it another revision, which its blocks and the record of what it loaded do not name.
-    if why := way_back.why_unusable(situation, served) or way_back.why_unusable(situation, revision):
-        blocked = any(way_back.block_on(situation.state, one) for one in (served, revision))
-        way = f" To deploy it all the same: sagekeeper rollout {situation.state.name} --model KEY=VERSION --retry"
-        raise Conflict(
-            "cannot_rebuild",
-            f"{cannot}: {why}" + way * (named and blocked),
-        )
-    target = _with_room_for_returning_variants(revision.with_settings_of(left, no_fewer=True), left, earlier)
-    had = weights(revision.config) if named else earlier.weights
-    live = situation.seen.endpoint.weights if situation.seen.endpoint else had
-    differs = takes_weights(target.config) and any(
-        kept.keys() == had.keys() and unequal_shares(had, kept) for kept in (weights(target.config), live)
+def _drained(
+    situation: Situation, left: Revision, keys: Sequence[str], why: RuledOut, message: str
+) -> Landing:
+    """Only where there was something to go back to, and it was stopped."""
+    if why.reasons:
+        with suppress(RuledOut):
+            without = left.but(models={key: model for key, model in left.models.items() if key not in keys})
+            return landing.without_traffic(situation, keys).after(why.reasons)._replace(instead_of=without)
+    unmarked = (
+        " Nothing was marked as bad. To keep a version from other endpoints, reject it in the registry."
     )
-    shifts = (named and differs) or way_back.overloads(situation, left, target, had)
-    target, scope = way_back.with_weights(target, had if shifts else {}), GOING_BACK.but(weights=shifts)
-    plan = make_plan(situation, target, scope)
-    if plan.refusal:
-        raise Conflict("cannot_rebuild", f"{cannot}. {plan.refusal.message}")
-    return _Landing(target, scope, plan)
+    raise Conflict("no_target", f"{message} {why}".strip() + (unmarked if why.reasons else ""))
 
 
-def _with_room_for_returning_variants(target: Revision, left: Revision, earlier: Earlier) -> Revision:
-    """One that was removed or renamed comes back with the instances that it had, which scaling may have raised."""
-    counts = {
-        place: max(count, earlier.good.counts.get(place.variant, 0))
-        for place, count in capacities(target.config).items()
-        if place.capacity is Capacity.INSTANCES and place.variant not in weights(left.config)
-    }
-    return target.but(config=with_values(target.config, {}, counts))
-
-
-def _for_this_endpoint(situation: Situation, left: Revision, earlier: Earlier) -> Revision | None:
-    served = _as_it_served(situation, left, earlier)
-    return served and with_recorded_digests(situation, served)
-
-
-def _as_it_served(situation: Situation, left: Revision, earlier: Earlier) -> Revision | None:
-    """On a config-led endpoint only the components go back."""
-    if earlier.revision and situation.state.declaration.config_led:
-        return earlier.revision.with_contents([left.endpoint_content()])
-    return earlier.revision
-
-
-def _before_the_ramp(situation: Situation, left: Revision) -> _Landing:
+def _before_the_ramp(situation: Situation, left: Revision) -> Landing:
     running, endpoint = situation.state.running, situation.seen.endpoint
-    start = running.ramp_start if running else None
+    start = running.start if running and running.ramp else None
     had = start.weights if start else endpoint.weights if endpoint else {}
-    target, scope = (
-        way_back.with_weights(situation.state.applied or left, had),
-        Scope(weights=True, going_back=True),
-    )
-    return _Landing(target, scope, make_plan(situation, target, scope))
+    target = with_weights(situation.state.applied or left, had)
+    return Landing(target, landing.WEIGHTS_BACK, make_plan(situation, target, landing.WEIGHTS_BACK))
 
 
-def _only_weights(situation: Situation, left: Revision, chosen: Earlier | None) -> _Landing:
-    name = situation.state.name
+def _only_weights(situation: Situation, left: Revision, chosen: Earlier | None) -> Landing:
     if chosen is None:
         if found := _earlier_weights(situation, left, lambda _: True):
-            return _in_place(situation, *found)
-        raise Conflict("no_target", f"{name} has no earlier weights to go back to.")
+            return landing.to_weights(situation, *found)
+        raise Conflict("no_target", f"{situation.state.name} has no earlier weights to go back to.")
     if chosen.revision is None or weights(chosen.revision.config).keys() != weights(left.config).keys():
         why = "it has other variants" if chosen.revision else "its stored content is lost"
-        raise Conflict(
-            "cannot_rebuild", f"The weights of revision {chosen.good.id} cannot be restored: {why}."
-        )
-    return _in_place(situation, weights(chosen.revision.config), chosen.revision)
+        raise RuledOut(f"The weights of revision {chosen.good.id} cannot be restored: {why}.")
+    return landing.to_weights(situation, weights(chosen.revision.config), chosen.revision)
 
 
 def _earlier_weights(
@@ -212,30 +220,33 @@ def _earlier_weights(
     return None
 
 
-def _in_place(situation: Situation, had: Weights, then: Revision | None) -> _Landing:
-    assert situation.state.applied is not None
-    if why := way_back.why_not_these_weights(situation, situation.state.applied, had, then):
-        raise Conflict("cannot_rebuild", f"The earlier weights cannot be restored: {why}")
-    target, scope = way_back.with_weights(situation.state.applied, had), Scope(weights=True, going_back=True)
-    plan = make_plan(situation, target, scope)
-    if plan.refusal:
-        raise Conflict("cannot_rebuild", f"The weights cannot be restored. {plan.refusal.message}")
-    return _Landing(target, scope, plan)
-
-
-def _pinned(situation: Situation, left: Revision, target: Revision) -> State:
-    state = situation.state
+def _pinned(situation: Situation, left: Revision, target: Revision, only: Sequence[str]) -> State:
+    state, pins = situation.state, situation.state.spec.pins
     restored = {
-        key: pin_for(situation, key, model, left)
-        for key, model in target.models.items()
-        if left.models.get(key) != model
+        key: pin_for(situation, key, build, left)
+        for key, build in target.builds.items()
+        if left.builds.get(key) != build
     }
-    ours = target.but(config={}) if state.declaration.config_led else target
-    as_declared = canonical(ours.frame) == canonical(state.declaration.outline.frame)
-    same_variants = (state.spec.pins.weights or {}).keys() == weights(target.config).keys()
-    pins = state.spec.pins.but(
-        models={key: pin for key, pin in state.spec.pins.models.items() if key in target.models} | restored,
-        weights=state.spec.pins.weights if same_variants else None,
-        config=None if as_declared else target,
-    )
+    pins = pins.but(models={key: pin for key, pin in pins.models.items() if key in target.builds} | restored)
+    if not only:
+        ours = target.but(config={}) if state.declaration.config_led else target
+        as_declared = canonical(ours.layout) == canonical(state.declaration.outline.layout)
+        same_variants = (pins.weights or {}).keys() == weights(target.config).keys()
+        pins = pins.but(
+            weights=pins.weights if same_variants else None, config=None if as_declared else target
+        )
     return state.having(state.spec.with_pins(pins))
+
+
+def _with_verdict(state: State, rollback: Rollout, left: Revision, restored: Revision) -> State:
+    origins = left.origins - restored.origins
+    reason = rollback.reason or ""
+    marks = found_bad(rollback, left, restored, origins, reason=reason, rolled_back=True, everywhere=True)
+    state = state.having(state.standing.marking(marks))
+    if not origins or left.config_id == restored.config_id or not rollback.scope.content:
+        return state
+    # The config that came with a bad build is not tried with the builds that are restored.
+    block = after_failure(
+        rollback.but(error=reason), left, restored, Cause.ROLLED_BACK, Blame.UNKNOWN, swapped=True
+    )
+    return state.having(state.spec.blocking([block.but(came_with=None)]))

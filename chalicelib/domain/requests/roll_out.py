@@ -1,24 +1,30 @@
 """A person's rollout by version, image, artifact or weights; a sync; and the end of their pins."""
 
 from datetime import datetime
+from itertools import chain
 
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import SYNC, Origin, Pass, RolloutStatus, Scope, Trigger
+from chalicelib.core.documents.path import within
 from chalicelib.core.errors import Conflict, Fault, Invalid
 from chalicelib.core.resources.packages import describe_model
+from chalicelib.core.resources.slots import Slot, slots_of
+from chalicelib.core.resources.traffic import Weights
 from chalicelib.core.values import Value
-from chalicelib.domain.declaration.revision import Revision, content_id
-from chalicelib.domain.desired.resolve import resolve
-from chalicelib.domain.planning.owners_move import heading_to
-from chalicelib.domain.planning.planner import make_plan
+from chalicelib.domain import door
+from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id
+from chalicelib.domain.desired.resolve import resolve, wanted_slots
+from chalicelib.domain.planning.planner import aimed, make_plan
 from chalicelib.domain.requests.choices import RolloutRequest, pinned
 from chalicelib.domain.requests.control import check_gates, refusal_at
 from chalicelib.domain.rollouts import queue
 from chalicelib.domain.rollouts.closing import entry_for
+from chalicelib.domain.rollouts.rollback.weights import would_gain
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state.blocks import Cause
+from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.pins import Pins
+from chalicelib.domain.state.standing import Bad
 from chalicelib.domain.state.state import State
 from chalicelib.gates import rollout_wait
 from chalicelib.gates.facts import GateFacts
@@ -29,6 +35,13 @@ class Accepted(Value):
     state: State
     target: Revision | None
     plan: Plan
+
+
+class Resumption(Value):
+    """The pins to drop. With none named, all are."""
+
+    models: tuple[str, ...] = ()
+    weights: bool = False
 
 
 def check_managed(state: State, facts: GateFacts, at: datetime) -> None:
@@ -50,14 +63,15 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     scope = _scope_of(request).but(
         models={key: content_id(state.spec.pins.models[key].model) for key in request.models}
     )
+    scope = scope.but(named=_named(situation.with_state(state), request))
     if request.retry:
         state, scope = _unblocked(situation.with_state(state), scope)
-    resolution = resolve(state, situation.seen)
+    resolution = resolve(state, situation.seen, scope)
     target = resolution.target
     if target is None:
         message = f"There is nothing to roll out: {resolution.reason or 'the endpoint or its config does not exist'}"
         raise Conflict((resolution.wait and resolution.wait.reason) or "missing", message)
-    target = heading_to(situation, target, scope.config)
+    target = aimed(situation, target, scope)
     plan = make_plan(situation.with_state(state), target, scope)
     if plan.refusal:
         raise Conflict(plan.refusal.code, plan.refusal.message)
@@ -76,22 +90,32 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     return Accepted(state=requested(situation, state, origin, scope, details), target=target, plan=plan)
 
 
-def resume(situation: Situation, actor: str, reason: str | None) -> Accepted:
+def resume(situation: Situation, which: Resumption, actor: str, reason: str | None) -> Accepted:
     pins, origin = situation.state.spec.pins, Origin.by(actor, Trigger.RESUME, reason)
     if any(rollout.trigger.asked_for for rollout in situation.state.rollouts.queue):
         raise Conflict(
             "busy", "A person's request is still queued, and resuming would undo it. Let it run first."
         )
-    spec = situation.state.spec.with_pins(Pins())
-    state = situation.state.having(spec.with_cause(origin) if pins.summary else spec)
-    message = (
-        "Pins dropped; following the declaration again" if pins.summary else "Resumed, with no pins to drop"
-    )
+    if unknown := [key for key in which.models if key not in pins.models]:
+        pinned_keys = ", ".join(pins.models) or "none"
+        raise Invalid(
+            "request",
+            [
+                Fault(path="models", message=f"has {key}, which is not pinned (pinned: {pinned_keys})")
+                for key in unknown
+            ],
+        )
+    kept = pins.without(which.models, weights=which.weights) if which != Resumption() else Pins()
+    spec, dropped = situation.state.spec.with_pins(kept), kept.summary != pins.summary
+    state = situation.state.having(spec.with_cause(origin) if dropped else spec)
+    message = "Pins dropped; following the declaration again" if dropped else "Resumed, with no pins to drop"
+    if dropped and kept.summary:
+        message = f"Pins dropped: {', '.join([*which.models, *(['the weights'] if which.weights else [])])}"
     state = state.noting(
         Entry(at=situation.seen.at, action=Action.RESUMED, message=message, actor=actor, reason=reason)
     )
     target = resolve(state, situation.seen).target
-    scope = Scope(weights=bool(pins.weights) and state.declaration.config_led)
+    scope = Scope(weights=bool(pins.weights and not kept.weights) and state.declaration.config_led)
     plan = make_plan(situation.with_state(state), target, scope) if target else Plan()
     if scope.weights and plan.steps:
         # Nothing else moves a config-led endpoint: its revision changes only when its owner changes it.
@@ -137,26 +161,58 @@ def _scope_of(request: RolloutRequest) -> Scope:
     )
 
 
-def _unblocked(situation: Situation, scope: Scope) -> tuple[State, Scope]:
-    resolution = resolve(situation.state, situation.seen)
-    wanted = [
-        heading_to(situation, revision, scope.config)
-        for revision in (resolution.desired, resolution.target)
-        if revision
+def _named(situation: Situation, request: RolloutRequest) -> dict[str, str]:
+    """The builds whose bytes, as they are now, the person asks for."""
+    state, seen = situation.state, situation.seen
+    slots = [
+        slot
+        for slot in wanted_slots(state, seen)
+        if request.retry and not (request.weights or request.models)
     ]
-    lifted = [block for block in situation.state.spec.blocks if any(map(block.covers, wanted))]
-    # It retries what it names, or else the last thing that went wrong, and never an older block beside it.
-    if scope.weights and not scope.models:
-        lifted = [block for block in lifted if block.only_settings]
-    elif not scope.models:
-        lifted = [block for block in lifted if block.rollout == lifted[-1].rollout]
-        last = situation.state.rollouts.finished
-        if last and last.status is RolloutStatus.FAILED:
+    slots += [Slot("", "", key, state.spec.pins.models[key].model) for key in request.models]
+    if request.restart:
+        slots += [
+            s for s, _ in state.loaded_slots if any(door.changed_sources(state, seen, s, going_back=False))
+        ]
+    if content := request.config and seen.content(request.config):
+        slots += slots_of(content, {}, {})
+    return {slot.origin: slot.key for slot in slots if slot.build}
+
+
+def _unblocked(situation: Situation, scope: Scope) -> tuple[State, Scope]:
+    """It retries what it names, or else the last thing that went wrong, and never an older one beside it."""
+    state, resolution = situation.state, resolve(situation.state, situation.seen)
+    wanted = [aimed(situation, one, scope) for one in (resolution.desired, resolution.target) if one]
+    blocks = [block for block in state.spec.blocks if any(map(block.covers, wanted))]
+    marks = [bad for bad in state.standing.bad if any(map(bad.covers, wanted))]
+    fed = _fed_by(situation, state.spec.pins.weights or {}) if scope.weights else set()
+    if scope.models or scope.weights:
+        keys = tuple(f"Models.{key}" for key in scope.models)
+        marks = [
+            b
+            for b in marks
+            if b.origin in fed | scope.named.keys() or any(within(p, k) for p in b.fields for k in keys)
+        ]
+        blocks = [block for block in blocks if scope.models or block.only_settings]
+    else:
+        latest = max((one.rollout for one in chain[Block | Bad](blocks, marks)), key=int, default=None)
+        blocks, marks = [b for b in blocks if b.rollout == latest], [b for b in marks if b.rollout == latest]
+        last = state.rollouts.finished
+        if last and last.status is RolloutStatus.FAILED and not last.scope.going_back:
             scope |= last.scope.but(models={}, config=None)
-        if any(block.trigger in (Trigger.HEAL, Trigger.SYNC) for block in lifted):
+        if any(block.trigger in (Trigger.HEAL, Trigger.SYNC) for block in blocks):
             scope |= SYNC
-    state = situation.state
-    unverified = state.applied and state.applied.packages - set(state.serving.verified) and not scope.weights
-    owed = state.serving.cut_short or (unverified and not lifted)
-    scope |= Scope(verify=bool(owed) or any(block.cause is Cause.UNVERIFIED for block in lifted))
-    return state.having(state.spec.lifting(lifted.__contains__)), scope
+    applied = state.applied or NOTHING
+    unverified = applied.packages - set(state.standing.verified) and not scope.weights
+    owed = state.standing.cut_short or (unverified and not (blocks or marks))
+    serving = any(bad.covers(applied) and not (bad.rolled_back or scope.weights) for bad in marks)
+    scope |= Scope(verify=bool(owed) or serving or any(block.cause is Cause.UNVERIFIED for block in blocks))
+    return state.having(
+        state.spec.lifting(blocks.__contains__), state.standing.pardoning(marks.__contains__)
+    ), scope
+
+
+def _fed_by(situation: Situation, new: Weights) -> set[str]:
+    """The origins to which these weights would give more of the traffic."""
+    applied = situation.state.applied or NOTHING
+    return applied.origins_on(*would_gain(situation, applied, new))

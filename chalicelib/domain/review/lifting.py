@@ -12,12 +12,17 @@ from chalicelib.domain.state.spec import Spec
 from chalicelib.domain.state.state import State
 
 
+def without_run_out_blocks(situation: Situation) -> State:
+    """A passing fault is given time."""
+    state = situation.state
+    return state if state.running else state.having(state.spec.retrying_what_is_due(situation.seen.at))
+
+
 def without_ended_blocks(situation: Situation) -> State:
-    """A passing fault is given time. What was refused was never tried, so it is free once the reason has gone."""
+    """What was refused was never tried, so it is free once the reason has gone."""
     state = situation.state
     if state.running:
         return state
-    state = state.having(state.spec.retrying_what_is_due(situation.seen.at))
     freed = state.having(state.spec.lifting(lambda block: block.cause is Cause.REFUSED))
     if freed.spec == state.spec:
         return state
@@ -31,7 +36,12 @@ def without_spent_blocks(state: State) -> State:
     if applied is None or state.running or not state.drift.clean or owes_verification(state):
         return state
     return state.having(
-        state.spec.lifting(lambda block: not (block.cause.judged or block.retry_at) and block.covers(applied))
+        state.spec.lifting(
+            lambda block: (
+                not (block.cause in (Cause.ROLLED_BACK, Cause.UNVERIFIED) or block.retry_at)
+                and block.covers(applied)
+            )
+        )
     )
 
 

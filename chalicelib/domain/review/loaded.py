@@ -161,6 +161,10 @@ def _packages(
     models: dict[str, Json | None], known: dict[str, Package], seen: Observation
 ) -> dict[str, Package]:
     arns = filter(None, map(package_of, models.values()))
-    # An older table has packages without their creation time and sources.
+    # One that could not be read before may be readable now.
     whole = {arn: package for arn, package in known.items() if package.created}
-    return {arn: one for arn in arns if (one := whole.get(arn) or seen.packages.get(arn) or known.get(arn))}
+    return {
+        arn: one.to_keep()
+        for arn in arns
+        if (one := whole.get(arn) or seen.packages.get(arn) or known.get(arn))
+    }

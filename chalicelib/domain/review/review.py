@@ -15,8 +15,11 @@ from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.rollouts import soaking, triggers
 from chalicelib.domain.rollouts.held import hold
 from chalicelib.domain.situation import Situation
+from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Moment
+
+_MOST_WAITS_TOLD = 5
 
 
 class Review(NamedTuple):
@@ -29,7 +32,9 @@ class Review(NamedTuple):
 
 
 def review(situation: Situation) -> Review:
-    situation = situation.then(record_facts).then(with_period).then(triggers.queue_retreat)
+    situation = situation.then(record_facts).then(with_period).then(lifting.without_run_out_blocks)
+    state, calls = triggers.queue_way_back(situation)
+    situation = situation.with_state(state)
     if situation.seen.unread:
         # Such a look is enough to go back by, and for nothing else.
         return Review(situation, Resolution())
@@ -40,7 +45,15 @@ def review(situation: Situation) -> Review:
     situation = situation.then(lambda one: tracker.judge(one, findings)).then(soaking.with_soaks_timed)
     due = triggers.queue_what_is_due(situation, resolution)
     state = hold(situation.with_state(due.state), resolution)
-    state = tracker.announce(state, [*due.notices, *_approvals_behind_pins(situation)], situation.seen.at)
+    # A bad or rejected version has had its alert.
+    stopped = (
+        one for one in resolution.stopped if not (one.bad or situation.seen.withdrawn(one.slot.package))
+    )
+    waiting = [
+        triggers.waits(state, why) for why in dict.fromkeys(one.with_way_out(state.name) for one in stopped)
+    ]
+    notices = [*calls, *due.notices, *waiting[:_MOST_WAITS_TOLD], *_approvals_behind_pins(situation)]
+    state = tracker.announce(state, notices, situation.seen.at)
     return Review(situation.with_state(_concluded(situation.with_state(state), resolution, due)), resolution)
 
 
@@ -67,6 +80,7 @@ def _concluded(situation: Situation, resolution: Resolution, due: triggers.Due) 
         desired=resolution.desired.id if resolution.desired else None,
         wait=wait,
         blocked=resolution.blocked,
+        at_the_door=any(not one.bad for one in resolution.stopped),
         due=due.changes,
         wake_at=min(filter(None, ends), default=None),
         gates=gate_fingerprints(state.declaration, wait, seen),
@@ -84,7 +98,12 @@ def _approvals_behind_pins(situation: Situation) -> list[Notice]:
                 Notice(
                     key=f"pinned {newest.arn}",
                     message=message,
-                    next_command=f"sagekeeper resume {state.name}",
+                    next_command=f"sagekeeper resume {state.name}" + _only(key, state.spec.pins),
                 )
             )
     return notices
+
+
+def _only(key: str, pins: Pins) -> str:
+    """Other pins may be all that keeps traffic from a model that has lost a ramp."""
+    return f" --model {key}" if pins.without([key], weights=False).summary else ""

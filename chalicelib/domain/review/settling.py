@@ -16,9 +16,9 @@ def take_as_applied(situation: Situation, target: Revision | None) -> State:
     if (
         declaration.manages
         and not declaration.verify
-        and (state.serving.cut_short or state.serving.unchecked)
+        and (state.standing.cut_short or state.standing.unchecked)
     ):
-        state = state.having(state.serving.needing_no_check())
+        state = state.having(state.standing.needing_no_check())
         state = good_revisions.settled_on(state, applied, situation.seen.at) if applied else state
     if applied and declaration.config_led and applied.fleet_id != target.fleet_id:
         target = target.with_contents([applied.endpoint_content()])

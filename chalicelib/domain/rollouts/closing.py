@@ -31,7 +31,9 @@ def close(
     by = f" by rollout {rollout.superseded_by}" if rollout.superseded_by else ""
     by += ", but not in every part" if ending.status is RolloutStatus.SUCCEEDED and ending.error else ""
     # A passing fault has one alert, however often it is met.
-    told_before = rollout.attempt and block and block.blame.passes and not ending.unverified
+    told_before = (
+        rollout.attempt and block and (block.blame.passes or block.retry_at) and not ending.unverified
+    )
     alerts = (rollout.started_at or announced) and not told_before
     entry = entry_for(rollout, Action.ROLLOUT_FINISHED, ending.status.replace("_", " ") + by, at).but(
         outcome=ending.status,
@@ -43,7 +45,7 @@ def close(
             *notes,
             *_afterwards(state, rollout, block),
         ),
-        loud=ending.unverified and bool(state.serving.good),
+        loud=(ending.unverified and bool(state.serving.good)) or _leaves_a_bad_build(state, rollout),
         next_command=f"sagekeeper status {state.name}" if alerts else None,
     )
     return state.having(
@@ -65,6 +67,23 @@ def entry_for(rollout: Rollout, action: Action, happened: str, at: datetime) -> 
     )
 
 
+def _leaves_a_bad_build(state: State, rollout: Rollout) -> bool:
+    """Whether one serves on that this rollout found bad, or was to take off."""
+    if rollout.status is RolloutStatus.SUPERSEDED or state.applied is None:
+        return False
+    marks = [
+        bad
+        for bad in state.standing.against(state.applied)
+        if bad.rollout == rollout.id or rollout.scope.going_back
+    ]
+    drained = state.loaded_origins - {slot.origin for slot in state.answering}
+    if rollout.scope.ramp and (running := state.running) and running.start:
+        drained = set() if running.start.weights[rollout.scope.ramp.variant] else state.loaded_origins
+    elif rollout.status is RolloutStatus.SUCCEEDED and rollout.scope.content:
+        marks = [bad for bad in marks if bad.rollout == rollout.id]
+    return any(bad.origin not in drained for bad in marks)
+
+
 def _worth_naming(state: State, rollout: Rollout) -> dict[str, str]:
     """All of a few models, and of many those that changed."""
     if len(rollout.models) <= _FEW_MODELS:
@@ -76,7 +95,9 @@ def _worth_naming(state: State, rollout: Rollout) -> dict[str, str]:
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:
     if rollout.status is RolloutStatus.ROLLED_BACK and state.applied and not rollout.scope.ramp:
         yield f"Serving again, so no rollback is needed: {', '.join(state.applied.summary.values())}"
-    if block and block.retry_at:
+    if block and block.retry_at and block.scope.going_back:
+        yield f"Going back is tried again at {block.retry_at:%Y-%m-%d %H:%M} UTC, and so on until it succeeds."
+    elif block and block.retry_at:
         yield (
             f"It is tried again by itself at {block.retry_at:%Y-%m-%d %H:%M} UTC, and up to three times in all, "
             "over about four hours. If every try fails it stays blocked, with no further alert."

@@ -1,162 +1,205 @@
-"""How a running rollout ends, and what that leaves applied, verified and blocked."""
+"""How a running rollout ends, and what that leaves applied, verified, bad and blocked."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from chalicelib.core.changes.failure import FailureCause
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
-from chalicelib.core.changes.steps import Bake, Invoke
-from chalicelib.core.documents.difference import short_name
+from chalicelib.core.changes.rollout import GOING_BACK, Asker, RolloutStatus, StepReport, StepStatus
 from chalicelib.core.resources.kinds import ManagedEntry
-from chalicelib.core.resources.traffic import weights
+from chalicelib.core.resources.traffic import capacities, weights
+from chalicelib.core.values import sentences
 from chalicelib.domain.declaration.revision import NOTHING, Revision
-from chalicelib.domain.rollouts import ramping
 from chalicelib.domain.rollouts.closing import close
 from chalicelib.domain.rollouts.good_revisions import settled_on
-from chalicelib.domain.rollouts.way_back import with_weights
+from chalicelib.domain.rollouts.rollback import undo
+from chalicelib.domain.rollouts.rollback.weights import with_weights
+from chalicelib.domain.rollouts.verification import in_doubt, unverified_notes, with_verdicts
 from chalicelib.domain.state.blocks import Cause, after_failure
-from chalicelib.domain.state.running import THE_ENDPOINT, Ending, Running
-from chalicelib.domain.state.serving import ServingState
+from chalicelib.domain.state.running import THE_ENDPOINT, Ending, Reverting, Running
+from chalicelib.domain.state.standing import found_bad
 from chalicelib.domain.state.state import State
 
 _PAUSES = (timedelta(minutes=20), timedelta(hours=1), timedelta(hours=3))
 """Before each further try after a passing fault."""
+_PAUSES_GOING_BACK = tuple(timedelta(minutes=minutes) for minutes in (1, 5, 20, 40))
+"""The last is repeated for as long as it takes."""
 
 
 def finish(state: State, ending: Ending, at: datetime) -> State:
-    """Ends the running rollout; or, if verification failed and there is a way back, turns it round."""
+    """Ends the running rollout; or, if it leaves something unproven and there is a way back, turns it round."""
     running = state.running
     assert running is not None
-    if running.rollout.scope.ramp:
-        return ramping.finish(state, running, ending, at)
-    rollout, notes = running.rollout, []
+    notes: list[str] = []
     if running.reverting:
-        state, ending = _reverted(state, running, running.reverting.why, ending, at)
+        state, ending = _reverted(state, running, running.reverting, ending, at)
     elif ending.status is RolloutStatus.QUEUED:
-        return state.having(state.rollouts.returning(rollout))
+        return state.having(state.rollouts.returning(running.rollout))
     elif ending.status is RolloutStatus.SUCCEEDED:
-        new = running.target.packages - (state.applied or NOTHING).packages
-        state, ending = _succeeded(state, running, new, at)
-        notes = list(_unverified_notes(state, running, new))
+        state, ending, notes = _succeeded(state, running, at)
+    elif running.ramp:
+        state, ending, notes = _undone(state, running, ending)
     elif ending.status is not RolloutStatus.FAILED:
-        state = _with_what_arrived(state, running)
-    elif (
-        _leaves_something_unproven(running, ending)
-        and state.applied
-        and _can_go_back(state, state.applied, running.target)
-    ):
-        turned = running.turning_round(state.applied, str(ending.error))
-        state = _blocked(state, running, ending, _in_doubt(state, running.target), at)
-        return state.having(state.rollouts.run(turned))
+        state = _given_up(_with_what_arrived(state, running), running, ending, at)
     else:
-        doubts = running.target.new_packages(None) if ending.unverified else None
-        state = _with_what_arrived(state, running)
-        state = _blocked(state, running, ending, doubts or running.target.new_packages(state.applied), at)
-    return close(state, rollout, ending, at, notes=notes)
+        state = _blocked(_judged(state, running, ending), running, ending, at)
+        arrived = _with_what_arrived(state, running)
+        if _goes_back(state, running, ending):
+            before = running.began_with or state.applied or running.target
+            turned = running.turning_round(before, arrived.applied or running.target, str(ending.error))
+            return state.having(state.rollouts.run(turned))
+        state = arrived
+    return close(state, running.rollout, ending, at, notes=notes)
 
 
-def _succeeded(state: State, running: Running, new: set[str], at: datetime) -> tuple[State, Ending]:
+def pause_before_going_back(failures: int) -> timedelta:
+    return _PAUSES_GOING_BACK[min(failures, len(_PAUSES_GOING_BACK) - 1)]
+
+
+def _succeeded(state: State, running: Running, at: datetime) -> tuple[State, Ending, list[str]]:
     # A part that could not be set is a finding. It undoes nothing and blocks nothing.
-    steps, target = running.rollout.steps, running.target
-    failures = [
-        f"{step.description} failed: {step.note}" for step in steps if step.status is StepStatus.FAILED
-    ]
+    target, before, failures = running.target, state.applied or NOTHING, _failures(running.rollout.steps)
     managed = target.entries | (state.parts.managed if failures else _waiting(state))
-    serving = _with_verdicts(state.serving, running)
+    standing = with_verdicts(state.standing, running)
     if state.declaration.verify and not (running.was_to_verify or running.goes_back):
         # Verification was declared after this rollout had been planned.
-        serving = serving.checked(
-            passed=set(), skipped=new - set(serving.verified), cut_short=serving.cut_short
-        )
-    state = state.having(serving, state.parts.with_managed(managed))
-    achieved = not failures or any(step.status is StepStatus.DONE for step in steps)
-    status = RolloutStatus.SUCCEEDED if achieved else RolloutStatus.FAILED
-    return settled_on(state, target, at, running.rollout.id), Ending(
-        status=status, error=" ".join(failures) or None
+        skipped = target.origins - before.origins - set(standing.verified)
+        standing = standing.checked(passed=set(), skipped=skipped, cut_short=standing.cut_short)
+    state = state.having(standing, state.parts.with_managed(managed))
+    notes = list(unverified_notes(state, running, target.packages - before.packages))
+    if running.ramp:
+        state = _with_traffic_pinned(state, before, target)
+        notes.append("The other variants keep their instances until you lower their counts, or scaling does.")
+    achieved = not failures or any(step.status is StepStatus.DONE for step in running.rollout.steps)
+    ending = Ending(status=RolloutStatus.SUCCEEDED if achieved else RolloutStatus.FAILED, error=failures)
+    return settled_on(state, target, at, running.rollout.id), ending, notes
+
+
+def _undone(state: State, running: Running, ending: Ending) -> tuple[State, Ending, list[str]]:
+    """It loaded nothing, and has put back what it could."""
+    state, status = _judged(state, running, ending), ending.status
+    if stranded := undo.is_stranded(running):
+        status = RolloutStatus.FAILED
+    elif ending.blame is Blame.MODEL:
+        status = RolloutStatus.ROLLED_BACK
+    error = sentences(ending.error, _failures(running.reports))
+    return state, ending.but(status=status, error=error, unverified=stranded), list(undo.in_words(running))
+
+
+def _reverted(
+    state: State, running: Running, reverting: Reverting, ending: Ending, at: datetime
+) -> tuple[State, Ending]:
+    """If the way back failed too, what arrived is what serves, and another way back is looked for."""
+    if ending.status is RolloutStatus.SUCCEEDED:
+        state = settled_on(state.having(with_verdicts(state.standing, running)), running.target, at)
+        return state, Ending(status=RolloutStatus.ROLLED_BACK, error=reverting.why)
+    unchecked = reverting.left.origins - (state.applied or NOTHING).origins
+    state = state.having(
+        state.serving.with_applied(reverting.left),
+        state.standing.checked(passed=set(), skipped=unchecked, cut_short=True),
     )
+    state = _with_what_arrived(state, running)
+    if ending.status is RolloutStatus.FAILED and running.plan and running.plan.steps:
+        state = _blocked(state, running, ending, at)
+    error = sentences(
+        reverting.why, "The rollback failed too, so the bad revision may still be serving.", ending.error
+    )
+    return state, Ending(status=RolloutStatus.FAILED, error=error, unverified=True)
 
 
-def _with_verdicts(serving: ServingState, running: Running) -> ServingState:
-    """Which packages a rollout that succeeded has verified, and which it had no capacity to."""
-    target = running.target
-    checks = [step for step in running.executing.plan.steps if isinstance(step, Invoke | Bake)]
-    if not checks:
-        restored = running.goes_back and (running.rollout.scope.content or running.reverting)
-        unproven = target.packages & set(serving.unchecked) or not restored
-        return serving.checked(passed=set(), skipped=set(), cut_short=serving.cut_short and bool(unproven))
-    every = [*weights(target.config), *target.components]
-    names = {name for step in checks for name in step.subjects or every} - set(running.skipped)
-    passed = {arn for name in names for arn in target.packages_on(name)}
-    skipped = {arn for name in running.skipped for arn in target.packages_on(name)} - set(serving.verified)
-    # One that the declared checks leave out is not owed a check, though it is not verified either.
-    left_out = target.packages & set(serving.unchecked) - skipped - passed
-    return serving.checked(passed=passed, skipped=skipped, cut_short=False).excusing(left_out)
+def _given_up(state: State, running: Running, ending: Ending, at: datetime) -> State:
+    """A person's rollback that the door has stopped loses its pins, or they would stand for what cannot be loaded."""
+    rollback = running.rollout
+    if not (ending.at_the_door and running.goes_back and rollback.asker is Asker.PERSON) or running.reached:
+        return state
+    builds_on = f"It was asked for on top of rollout {rollback.id}, which was cancelled. Ask again."
+    for later in state.rollouts.requested_after(rollback):
+        state = close(
+            state, later, Ending(status=RolloutStatus.CANCELLED, error=builds_on), at, announced=True
+        )
+    return state.having(state.spec.as_before(rollback.id))
 
 
-def _unverified_notes(state: State, running: Running, new: set[str]) -> Iterator[str]:
-    for name, why in running.skipped.items():
-        yield f"Nothing was verified on {name}: {why}. Its model soaks here only once it has been verified."
-    for step in running.executing.plan.steps:
-        for alarm in step.alarms if isinstance(step, Bake) and not (running.skipped or step.metrics) else ():
-            if alarm not in running.alarms_with_data:
-                yield f"The alarm {alarm} had no data throughout the bake, so only the invocations count."
-    told = {arn for name in running.skipped for arn in running.target.packages_on(name)}
-    if state.declaration.verify and not running.goes_back:
-        for arn in sorted(new - told - set(state.serving.verified)):
-            yield f"Nothing verified {short_name(arn)}, so it does not soak here until something has."
-
-
-def _leaves_something_unproven(running: Running, ending: Ending) -> bool:
+def _goes_back(state: State, running: Running, ending: Ending) -> bool:
     """Verification failed; or a sibling did, before what had already arrived could be verified."""
-    return ending.unverified or bool(running.reached and running.was_to_verify and not ending.displaced)
-
-
-def _can_go_back(state: State, before: Revision, target: Revision) -> bool:
-    # A config-led endpoint's own models are its owner's to take back, unless it was we who moved it.
-    moved_by_us = state.running and state.running.rollout.from_config
-    if state.declaration.config_led and not moved_by_us and before.fleet_id != target.fleet_id:
+    if not (ending.unverified or (running.reached and running.was_to_verify and not ending.displaced)):
         return False
-    if state.serving.cut_short or target.packages & before.packages & set(state.serving.unchecked):
-        return any(good.combination != target.combination_id for good in state.serving.good)
-    return before.combination_id != target.combination_id and not state.spec.found_wanting(before)
+    before, target = running.began_with or state.applied, running.target
+    # A config-led endpoint's own models are its owner's to take back, unless it was we who moved it.
+    if (
+        state.declaration.config_led
+        and not running.rollout.from_config
+        and before
+        and before.fleet_id != target.fleet_id
+    ):
+        return False
+    proven = before and not (state.standing.cut_short or state.standing.against(before))
+    if before and proven and not target.origins & before.origins & set(state.standing.unchecked):
+        return before.combination_id != target.combination_id
+    return any(good.combination != target.combination_id for good in state.serving.good)
 
 
-def _in_doubt(state: State, target: Revision) -> tuple[str, ...]:
-    unchecked = [arn for arn in target.new_packages(None) if arn.lower() in state.serving.unchecked]
-    return target.new_packages(state.applied) or tuple(unchecked)
+def _judged(state: State, running: Running, ending: Ending) -> State:
+    """What came up and was then found wanting is bad, whether our checks said so or an alarm on AWS's update."""
+    alarmed = ending.blame is Blame.MODEL and FailureCause.of(ending.error) is not FailureCause.HEALTH_CHECK
+    wanting = alarmed if running.ramp else alarmed or (ending.unverified and not ending.blame.passes)
+    if running.goes_back or not wanting:
+        return state
+    marks = found_bad(
+        running.rollout,
+        running.target,
+        None if running.ramp else running.began_with or state.applied,
+        in_doubt(state, running, ending.hosts),
+        reason=ending.error or "",
+        rolled_back=False,
+        everywhere=ending.blame is Blame.MODEL,
+    )
+    return state.having(state.standing.marking(marks))
 
 
-def _blocked(state: State, running: Running, ending: Ending, doubts: tuple[str, ...], at: datetime) -> State:
-    rollout, plan = running.rollout, running.plan or Plan()
+def _blocked(state: State, running: Running, ending: Ending, at: datetime) -> State:
+    rollout, plan, before = running.rollout, running.plan or Plan(), state.applied
     cause = Cause.UNVERIFIED if ending.unverified else Cause.REFUSED if plan.refusal else Cause.FAILED
     loads = plan.refusal and (rollout.scope.content or rollout.scope.restart)
+    swapped = bool(plan.swaps or ending.unverified or loads)
     block = after_failure(
         rollout.but(error=ending.error),
         running.target,
-        state.applied,
+        before,
         cause,
         ending.blame,
-        swapped=bool(plan.swaps or ending.unverified or loads),
+        swapped=swapped,
+        hosts=ending.hosts,
     )
+    marked = any(bad.rollout == rollout.id for bad in state.standing.bad) and not running.goes_back
+    if marked and (
+        before is None
+        or (before.config_id, before.settings_id) == (running.target.config_id, running.target.settings_id)
+    ):
+        # Nothing came with the bad build that would have to wait with it.
+        return state
     if running.goes_back:
-        block = block.but(came_with=None)
+        block = block.but(came_with=None, scope=rollout.scope if rollout.scope.going_back else GOING_BACK)
     if ending.blame is Blame.MODEL:
-        block = block.but(doubts=doubts)
-    elif ending.blame.passes and rollout.attempt < len(_PAUSES) and not running.goes_back:
+        doubts = in_doubt(state, running, ending.hosts) & running.target.packages
+        block = block.but(doubts=() if marked else tuple(sorted(doubts)))
+    elif running.goes_back:
+        block = block.but(cause=Cause.FAILED, retry_at=at + pause_before_going_back(rollout.attempt))
+    elif ending.blame.passes and rollout.attempt < len(_PAUSES):
         block = block.but(retry_at=at + _PAUSES[rollout.attempt])
     # A promotion is for now. It must not take effect hours later, when nobody is watching.
     controls = state.controls.unpromoting(rollout.packages if plan.refusal else ())
     return state.having(state.spec.blocking([block]), controls)
 
 
-def _reverted(state: State, running: Running, why: str, ending: Ending, at: datetime) -> tuple[State, Ending]:
-    """If the way back failed too, the good revision is still what should serve, and findings say that it does not."""
-    if ending.status is RolloutStatus.SUCCEEDED:
-        state = settled_on(state.having(_with_verdicts(state.serving, running)), running.target, at)
-        return state, Ending(status=RolloutStatus.ROLLED_BACK, error=why)
-    error = f"{why} The rollback failed too, so the bad revision may still be serving. {ending.error or ''}".strip()
-    return state, Ending(status=RolloutStatus.FAILED, error=error, unverified=True)
+def _failures(reports: Sequence[StepReport]) -> str | None:
+    return (
+        " ".join(
+            f"{one.description} failed: {one.note}" for one in reports if one.status is StepStatus.FAILED
+        )
+        or None
+    )
 
 
 def _waiting(state: State) -> frozenset[ManagedEntry]:
@@ -166,21 +209,35 @@ def _waiting(state: State) -> frozenset[ManagedEntry]:
 
 def _with_what_arrived(state: State, running: Running) -> State:
     """A rollout that stopped half way is not undone, so the parts that did arrive are what should serve."""
-    target, reached, serving = running.target, running.reached, state.serving
+    target, reached, serving, standing = running.target, running.reached, state.serving, state.standing
     if reached:
         base = state.applied or NOTHING.but(tags=target.tags)
-        names = [name for name in reached if name in target.components]
-        base = base.but(components=base.components | {name: target.components[name] for name in names})
-        contents = [target.endpoint_content()] if THE_ENDPOINT in reached else []
-        arrived = base.with_contents([*contents, *map(target.component_content, names)], target.model_keys)
-        arrived = arrived.without_components(set(reached) - target.components.keys())
-        if running.was_to_verify:
-            new = arrived.packages - (state.applied.packages if state.applied else set(serving.verified))
-            serving = serving.checked(passed=set(), skipped=new, cut_short=True)
+        hosts = set(reached) & (base.components.keys() | target.components.keys())
+        fleet = weights(target.config).keys() if THE_ENDPOINT in reached else set()
+        arrived = base.with_hosts_of(target, hosts | fleet)
+        if running.was_to_verify and not running.reverting:
+            known = (running.began_with or state.applied or NOTHING).origins or set(standing.verified)
+            standing = standing.checked(passed=set(), skipped=arrived.origins - known, cut_short=True)
         serving = serving.with_applied(arrived)
     if serving.applied and running.goes_back and running.has_shifted:
         # The weights of a rollback stand, or a heal would hand the traffic back to what it was leaving.
         serving = serving.with_applied(with_weights(serving.applied, weights(target.config)))
     # A removal that failed is not tried again for something that never served.
     kept = target.entries | (serving.applied or NOTHING).entries | _waiting(state)
-    return state.having(serving, state.parts.with_managed(state.parts.managed & kept))
+    return state.having(serving, standing, state.parts.with_managed(state.parts.managed & kept))
+
+
+def _with_traffic_pinned(state: State, before: Revision, after: Revision) -> State:
+    """The instances that a ramp added are pinned with the weights, or a heal would take them away again."""
+    final, had = weights(after.config), capacities(before.config)
+    grown = {
+        place.variant: count
+        for place, count in capacities(after.config).items()
+        if count != had.get(place, count)
+    }
+    owners = weights(before.config) if state.declaration.config_led else None
+    spec = state.spec.with_pins(state.spec.pins.after_ramp(final, grown, owners))
+    # Cancelling a request that waits behind the ramp must not undo the ramp.
+    for number, pins in spec.earlier_pins.items():
+        spec = spec.keeping_pins_for(number, pins.after_ramp(final, grown, owners))
+    return state.having(spec)

@@ -18,8 +18,8 @@ def settled_on(state: State, revision: Revision, at: datetime, rollout: str | No
         record is None
         or not record.known
         or owners
-        or serving.cut_short
-        or state.spec.found_wanting(revision)
+        or state.standing.cut_short
+        or state.standing.against(revision)
     ):
         return state.having(serving)
     earlier = next((good for good in serving.good[:1] if good.id == revision.id), None)
@@ -31,7 +31,6 @@ def settled_on(state: State, revision: Revision, at: datetime, rollout: str | No
         since=earlier.since if earlier else at,
         rollout=earlier.rollout if earlier else rollout,
         models=revision.summary,
-        versions=serving.versions,
         uses=(resource_key("config", record.config_name), *models),
     )
     return state.having(serving.having_served(good))

@@ -4,6 +4,7 @@ from collections import Counter
 
 from chalicelib.core.changes.finding import Kind
 from chalicelib.core.changes.rollout import HEAL
+from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.tracker import Notice
 from chalicelib.domain.planning.planner import make_plan
@@ -13,6 +14,7 @@ from chalicelib.domain.state.drift_log import drift_id
 
 _HEALS_A_DAY = 2
 _BEYOND_HEALING = (
+    Kind.BAD_MODEL,
     Kind.REJECTED_VERSION,
     Kind.OVERDUE,
     Kind.FAILED_UPDATE,
@@ -32,23 +34,20 @@ def heal_or_explain(situation: Situation, target: Revision) -> bool | Notice:
     if unsettled or not (state.declaration.heals and drift):
         return False
     plan = make_plan(situation, target, HEAL)
-    if not plan.steps or queue.blocking(state, target, plan):
-        return False
-    if plan.swaps and (unapproved := [f.path for f in state.drift.findings if f.kind.needs_restart]):
+    if plan.refusal and plan.refusal.code == door.STOPPED:
         return Notice(
             key="unapproved",
-            message="Healing waits, since it could load an artifact or image that nobody approved",
-            details=tuple(unapproved),
+            message="Healing waits",
+            details=(plan.refusal.message,),
             next_command=f"sagekeeper status {state.name}",
         )
+    if not plan.steps or queue.blocking(state, target, plan):
+        return False
     healed = Counter(
         key for heal in state.drift.heals_within_a_day(situation.seen.at) for key in heal.findings
     )
-    # An earlier release noted only the key.
     recurring = [
-        finding.path
-        for finding in drift
-        if healed[drift_id(finding, target.fleet_id)] + healed[finding.key] >= _HEALS_A_DAY
+        finding.path for finding in drift if healed[drift_id(finding, target.fleet_id)] >= _HEALS_A_DAY
     ]
     return not recurring or Notice(
         key="fight",

@@ -31,7 +31,7 @@ def hold(situation: Situation, resolution: Resolution) -> State:
     rollout = (held or Rollout(trigger=Trigger.APPROVAL, id=number, requested_at=at)).but(
         status=RolloutStatus.HELD,
         packages=packages,
-        scope=Scope(models={key: content_id(revision.models[key]) for key in resolution.held_packages}),
+        scope=Scope(models={key: content_id(revision.builds[key]) for key in resolution.held_packages}),
         revision=revision.id,
         models=revision.summary,
         steps=tuple(StepReport(action=step.action, description=str(step)) for step in plan.steps),
@@ -55,5 +55,5 @@ def hold(situation: Situation, resolution: Resolution) -> State:
 def _why_dropped(situation: Situation, held: Rollout, resolution: Resolution) -> str:
     approved = {version.arn for versions in situation.seen.approved.values() for version in versions}
     if lost := [short_name(package) for package in held.packages if package not in approved]:
-        return f"{' and '.join(lost)} is no longer approved."
+        return f"{' and '.join(lost)} is no longer approved, or was deleted."
     return "It no longer waits for a promotion" + (f": {resolution.reason}" if resolution.reason else ".")

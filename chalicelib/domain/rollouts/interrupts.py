@@ -4,10 +4,12 @@ from collections.abc import Callable
 from datetime import datetime
 
 from chalicelib.core.changes.rollout import Asker, RolloutStatus, Trigger
-from chalicelib.core.documents.difference import short_name
-from chalicelib.core.resources.packages import Version, package_of, version_number
+from chalicelib.core.changes.steps import Bake, Invoke
+from chalicelib.core.resources.packages import Version, describe_model, package_of, version_number
+from chalicelib.core.resources.traffic import weights
+from chalicelib.domain.declaration.revision import NOTHING
 from chalicelib.domain.desired.tracking import tracked_keys
-from chalicelib.domain.rollouts import ramping
+from chalicelib.domain.rollouts.rollback import undo
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.running import Ending, Running
 from chalicelib.domain.state.state import State
@@ -20,69 +22,101 @@ def interrupted(
     state: State, running: Running, facts: Callable[[], GateFacts], at: datetime
 ) -> Running | None:
     """The rollout as it stops, if it must. The gates' facts cost a read, so they are fetched only when needed."""
-    if running.ramp_start:
-        return ramping.interrupted(state, running, running.ramp_start)
-    step = running.executing.step
-    if step is None or running.executing.intent or running.ending:
+    phase = running.executing
+    if running.ending:
+        return undo.undoing(state, running) if running.ramp else None
+    # What can be undone in place may stop at any moment. A call that loads something has to be seen through.
+    if not running.ramp and (phase.step is None or phase.intent):
         return None
-    if not state.declaration.manages and not (step.restores and running.sent):
-        return running.stopping(_cancelled("The endpoint is no longer managed."))
-    for first in state.rollouts.queue[:1]:
-        if running.goes_back and step.swaps and running.executing.faults and first.trigger.asked_for:
-            return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
-        if running.reverting:
-            break
-        # A version that has lost its approval is not worth verifying.
-        # Nor does a bake that may never end keep anything waiting.
-        moot = step.verifies and (first.trigger is Trigger.REJECTION or running.inconclusive)
-        if first.scope.going_back or moot:
-            return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
-    if running.goes_back or not running.untouched or (step.verifies and running.executing.waiting_since):
-        return None
-    wait = _closed_gate(state, running, facts(), at)
-    if wait is None:
-        return None
-    # What follows from the state is queued afresh when the gate opens. A person's must not be lost.
-    returns = wait.reason is not Waiting.HELD and (
-        running.rollout.asker is Asker.PERSON or running.rollout.attempt
-    )
-    return running.stopping(
-        Ending(status=RolloutStatus.QUEUED) if returns else _cancelled(f"It waits, because {wait.message}")
+    return (
+        _unmanaged(state, running)
+        or _overtaken(state, running)
+        or _declaration_changed(state, running)
+        or _gate_closed(state, running, facts, at)
     )
 
 
 def paused(running: Running, facts: Callable[[], GateFacts], at: datetime) -> Wait | None:
     """Why a ramp may not go forward for now. It may always go back, and finish a call that it has made."""
     step = running.executing.step
-    if not running.ramp_start or step is None or step.always or running.executing.intent:
+    if not running.ramp or step is None or step.always or running.executing.intent:
         return None
-    return rollout_wait(running.rollout.passes, Moment.FIRST_WRITE, facts(), at)
+    return rollout_wait(running.rollout.passes, Moment.RUNNING, facts(), at)
 
 
 def stop_if_rejected(situation: Situation, running: Running) -> State:
-    """A rollout that has had to wait does not load a version which has lost its approval meanwhile."""
-    if ramp := running.rollout.scope.ramp:
-        return ramping.stop_if_rejected(situation, running, ramp)
-    state = situation.state
-    lost = [arn for arn in running.target.new_packages(state.applied) if situation.seen.lost_approval(arn)]
-    if not lost or running.ending or running.goes_back or not running.untouched:
+    """It takes a look to see this. A rollout stops for it for as long as it has moved nothing that must stay moved."""
+    state, ramp = situation.state, running.ramp
+    if running.ending or running.goes_back or not (ramp or running.untouched):
         return state
-    stopped = running.stopping(_cancelled(f"{short_name(lost[0])} is no longer approved."))
-    return state.having(state.rollouts.run(stopped))
+    slots = running.target.slots_on(ramp.variant) if ramp else running.target.slots
+    for slot in slots:
+        new = ramp or slot.origin not in (state.applied or NOTHING).origins
+        if new and (fate := situation.seen.withdrawn(slot.package)):
+            return state.having(
+                state.rollouts.run(_cancelled(running, f"{describe_model(slot.build)} {fate}."))
+            )
+    return state
+
+
+def _unmanaged(state: State, running: Running) -> Running | None:
+    step = running.executing.step
+    if state.declaration.manages or (step and step.restores and running.sent and not running.ramp):
+        return None
+    return _cancelled(
+        running, f"The endpoint is no longer managed{', so the weights stay' if running.ramp else ''}."
+    )
+
+
+def _overtaken(state: State, running: Running) -> Running | None:
+    first, step = next(iter(state.rollouts.queue), None), running.executing.step
+    if first is None:
+        return None
+    stuck = (
+        running.goes_back and step and step.swaps and running.executing.faults and first.asker is Asker.PERSON
+    )
+    # A version that has lost its approval is not worth verifying, nor may a bake that never ends keep others waiting.
+    moot = isinstance(step, Invoke | Bake) and (first.trigger is Trigger.REJECTION or running.inconclusive)
+    if stuck or (not running.reverting and (first.scope.going_back or moot)):
+        return running.overtaken_by(first).stopping(Ending(status=RolloutStatus.SUPERSEDED))
+    return None
+
+
+def _declaration_changed(state: State, running: Running) -> Running | None:
+    if running.ramp and running.start and weights(state.declaration.config) != running.start.declared:
+        return _cancelled(running, "The declaration's weights changed.")
+    return None
+
+
+def _gate_closed(
+    state: State, running: Running, facts: Callable[[], GateFacts], at: datetime
+) -> Running | None:
+    phase = running.executing
+    baking = phase.step and phase.step.verifies and phase.waiting_since
+    if running.ramp or running.goes_back or baking or not running.untouched:
+        return None
+    wait = _closed_gate(state, running, facts(), at)
+    if wait is None:
+        return None
+    # What follows from the state is queued afresh when the gate opens. A person's must not be lost.
+    if wait.reason is not Waiting.HELD and (running.rollout.asker is Asker.PERSON or running.rollout.attempt):
+        return running.stopping(Ending(status=RolloutStatus.QUEUED))
+    return _cancelled(running, f"It waits, because {wait.message}")
 
 
 def _closed_gate(state: State, running: Running, facts: GateFacts, at: datetime) -> Wait | None:
-    if wait := rollout_wait(running.rollout.passes, Moment.FIRST_WRITE, facts, at):
+    if wait := rollout_wait(running.rollout.passes, Moment.RUNNING, facts, at):
         return wait
     new = running.target.new_packages(state.applied)
     for key in tracked_keys(state, running.target):
-        if (arn := package_of(running.target.models[key])) and arn in new:
+        if (arn := package_of(running.target.builds[key])) and arn in new:
             version = Version(number=version_number(arn) or 0, arn=arn)
-            candidate = Candidate(version=version, trusted=arn in state.controls.trusted)
-            if wait := suspect.wait(candidate, facts, at):
+            if wait := suspect.wait(
+                Candidate(version=version, trusted=arn in state.controls.trusted), facts, at
+            ):
                 return wait
     return None
 
 
-def _cancelled(why: str) -> Ending:
-    return Ending(status=RolloutStatus.CANCELLED, error=why)
+def _cancelled(running: Running, why: str) -> Running:
+    return running.stopping(Ending(status=RolloutStatus.CANCELLED, error=why))

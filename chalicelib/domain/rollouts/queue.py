@@ -7,7 +7,7 @@ from chalicelib.core.changes.rollout import Asker, Origin, Rollout, RolloutStatu
 from chalicelib.core.resources.traffic import unequal_shares, weights
 from chalicelib.domain.declaration.revision import Revision, content_id
 from chalicelib.domain.rollouts.closing import close
-from chalicelib.domain.state.blocks import Block
+from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
 
@@ -41,7 +41,7 @@ def _stays(older: Rollout, origin: Origin, scope: Scope) -> bool:
 def grants(state: State, target: Revision, scope: Scope) -> bool:
     """Whether the target has the models and the weights that a person asked for."""
     pinned = state.spec.pins.weights
-    models = all(content_id(target.models.get(key, {})) == wanted for key, wanted in scope.models.items())
+    models = all(content_id(target.builds.get(key, {})) == wanted for key, wanted in scope.models.items())
     return models and not (scope.weights and pinned and unequal_shares(weights(target.config), pinned))
 
 
@@ -53,7 +53,11 @@ def blocking(state: State, target: Revision, plan: Plan) -> Block | None:
     for block in state.spec.blocks:
         relevant = (changes_settings or not plan.swaps) if block.only_settings else plan.swaps
         # What was rolled back may still be serving, if the rollback failed. Its drift can be corrected.
-        serving = block.cause.judged and state.applied and block.covers(state.applied)
+        serving = (
+            block.cause in (Cause.ROLLED_BACK, Cause.UNVERIFIED)
+            and state.applied
+            and block.covers(state.applied)
+        )
         if relevant and block.covers(target) and not serving:
             return block
     return None

@@ -1,27 +1,30 @@
 """Starts the first rollout in the queue, and plans again for one that is running."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import GOING_BACK, Asker, Ramp, Rollout, RolloutStatus, Trigger
-from chalicelib.core.documents.difference import short_name
+from chalicelib.core.changes.rollout import GOING_BACK, Asker, Rollout, RolloutStatus, Trigger
 from chalicelib.core.resources.packages import package_of
+from chalicelib.core.resources.slots import origin_of
 from chalicelib.core.resources.traffic import weights
+from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
 from chalicelib.domain.desired.tracking import applied_version, tracked_keys
-from chalicelib.domain.planning.owners_move import heading_to
-from chalicelib.domain.planning.planner import make_plan
-from chalicelib.domain.rollouts import good_revisions, queue, ramping, way_back
+from chalicelib.domain.planning import load
+from chalicelib.domain.planning.planner import aimed, make_plan
+from chalicelib.domain.rollouts import good_revisions, queue
 from chalicelib.domain.rollouts.closing import close, entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import stop_if_rejected
-from chalicelib.domain.rollouts.retreat import after_failed_verification, passed_over, retreat_from
+from chalicelib.domain.rollouts.rollback import automatic
+from chalicelib.domain.rollouts.rollback.target import RuledOut
+from chalicelib.domain.rollouts.rollback.weights import undoing_weights, with_weights
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.sources.going_back import why_not_as_planned, why_not_config, why_not_loadable
-from chalicelib.domain.state.blocks import Block, Cause, after_rollback
-from chalicelib.domain.state.running import Ending, RampStart, Running
+from chalicelib.domain.state.running import Ending, Running, Start
+from chalicelib.domain.state.standing import found_bad
 from chalicelib.domain.state.state import State
 from chalicelib.gates.gate import Moment
 
@@ -45,101 +48,87 @@ def advance(situation: Situation, resolution: Resolution) -> State:
         return _start_going_back(situation, rollout)
     if situation.seen.unread:
         return state
-    if rollout.scope.ramp:
-        return _start_ramp(situation, rollout, rollout.scope.ramp)
     return _start(situation, rollout, resolution.target)
 
 
 def _plan_again(situation: Situation, running: Running) -> State:
     state, at = situation.state, situation.seen.at
     if running.reverting:
-        config = running.rollout.from_config
-        if config and (why := why_not_config(situation, config, running.loaded_before)):
-            error = f"Config {config} cannot be restored: {why}"
-            return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
-        back = after_failed_verification(situation)
-        if back is None:
-            why = why_not_loadable(situation, state.applied) if state.applied else None
-            error = "No good revision can be restored." + f" The last is ruled out, since {why}" * bool(why)
-            return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
-        from_there = situation.with_state(state.having(state.serving.with_applied(running.reverting.left)))
-        scope = GOING_BACK.but(config=config)
-        return _follow(state, running.following(make_plan(from_there, back, scope), back), at)
+        return _turn_round(situation, running, running.reverting.left)
     if running.goes_back or not situation.seen.unread:
         return _follow(
             state, running.following(make_plan(situation, running.target, running.rollout.scope)), at
         )
     # One that cannot be planned for now must not keep a rollback waiting.
-    for first in state.rollouts.queue[:1]:
-        if first.scope.going_back:
-            state = state.having(state.rollouts.run(running.overtaken_by(first)))
-            return finish(state, Ending(status=RolloutStatus.SUPERSEDED), at)
+    if state.rollouts.queue and state.rollouts.queue[0].scope.going_back:
+        state = state.having(state.rollouts.run(running.overtaken_by(state.rollouts.queue[0])))
+        return finish(state, Ending(status=RolloutStatus.SUPERSEDED), at)
     return state
 
 
+def _turn_round(situation: Situation, running: Running, left: Revision) -> State:
+    state, at = situation.state, situation.seen.at
+    try:
+        landing = automatic.aim(situation)
+    except RuledOut as why:
+        error = (
+            f"No good revision can be restored: {why}" if why.reasons else "No good revision can be restored."
+        )
+        return finish(state, Ending(status=RolloutStatus.FAILED, error=error), at)
+    if landing is None:
+        # It was moved from one of its owner's configs to another, so the way back is to the first.
+        from_there = situation.with_state(state.having(state.serving.with_applied(left)))
+        plan = make_plan(from_there, running.target, GOING_BACK.but(config=running.rollout.from_config))
+        return _follow(state, running.following(plan), at)
+    if not landing.scope.content:
+        state = undoing_weights(situation, state, left, landing.target)
+    return _follow(state, running.following(landing.plan, landing.target), at)
+
+
 def _start_going_back(situation: Situation, rollout: Rollout) -> State:
-    state, target, applied = situation.state, situation.state.rollouts.rollback_to, situation.state.applied
+    state, applied = situation.state, situation.state.applied
     if situation.wait_for(rollout.passes, Moment.START):
         return state
-    notes = list(rollout.notes)
-    if rollout.trigger is Trigger.REJECTION:
-        retreat = retreat_from(situation, applied)
-        target = retreat.target if retreat else None
-        if retreat and applied:
-            left = rollout.but(reason="the version lost its approval")
-            state = state.having(state.spec.blocking(after_rollback(left, applied, retreat.target)))
-            # Such a version is approved and newer than the one restored, so tracking would deploy it next.
-            for package, why in passed_over(situation, applied).items():
-                notes.append(f"{short_name(package)} was passed over, since {why}")
-                block = Block(
-                    models=(package.lower(),),
-                    cause=Cause.ROLLED_BACK,
-                    trigger=rollout.trigger,
-                    rollout=rollout.id,
-                    reason=notes[-1],
-                )
-                state = state.having(state.spec.blocking([block]))
-            if retreat.shifts:
-                rollout = rollout.but(scope=rollout.scope.but(weights=True))
-                state = way_back.undoing_weights(situation, state, applied, retreat.target)
-    elif target and applied and not rollout.scope.content:
+    if rollout.asker is Asker.SERVICE and rollout.scope.content:
+        return _start_way_back(situation, rollout)
+    target = state.rollouts.rollback_to
+    if applied and not rollout.scope.content:
         # Only the weights go back, on whatever serves when its turn comes.
-        target = way_back.with_weights(applied, weights(target.config))
+        target = with_weights(applied, weights(target.config) if target else state.spec.pins.weights or {})
     if target is None:
         return _cancel(situation, rollout, "There was nothing left for it to do.")
-    if spoilt := _spoilt(situation, rollout, target):
-        return _give_up(
-            situation, rollout, f"Its target was ruled out while it waited: {spoilt} Roll back again."
-        )
-    plan = make_plan(situation, target, rollout.scope) + Plan(notes=tuple(notes))
-    return _begin(state, rollout, target, plan, situation.seen.at)
+    return _begin(
+        situation, rollout, target, make_plan(situation, target, rollout.scope) + Plan(notes=rollout.notes)
+    )
 
 
-def _spoilt(situation: Situation, rollout: Rollout, target: Revision) -> str | None:
-    for package in target.new_packages(situation.state.applied):
-        if situation.seen.lost_approval(package):
-            return f"{short_name(package)} lost its approval."
-    if rollout.trigger is Trigger.ROLLBACK and rollout.scope.content:
-        return why_not_as_planned(situation, target)
-    return None
-
-
-def _give_up(situation: Situation, rollback: Rollout, why: str) -> State:
-    """Its pins go too, or the next look would deploy them."""
-    state, at = situation.state, situation.seen.at
-    if rollback.trigger.asked_for:
-        builds_on = f"It was asked for on top of rollout {rollback.id}, which was cancelled. Ask again."
-        for later in state.rollouts.requested_after(rollback):
-            ending = Ending(status=RolloutStatus.CANCELLED, error=builds_on)
-            state = close(state, later, ending, at, announced=True)
-        state = state.having(state.spec.as_before(rollback.id))
-    return close(state, rollback, Ending(status=RolloutStatus.CANCELLED, error=why), at, announced=True)
+def _start_way_back(situation: Situation, rollout: Rollout) -> State:
+    state, left, landing = situation.state, situation.state.applied, None
+    with suppress(RuledOut):
+        landing = automatic.aim(situation)
+    if left is None or landing is None:
+        return _cancel(situation, rollout, "There was nothing left for it to do.")
+    rejected = {origin_of(left.builds[key]) for key in automatic.rejected_keys(state, situation.seen, left)}
+    # Whoever approves it again need not promote it on every other endpoint.
+    marks = found_bad(
+        rollout,
+        left,
+        None,
+        rejected,
+        reason="the version lost its approval",
+        rolled_back=True,
+        everywhere=False,
+    )
+    state = state.having(state.standing.marking(marks))
+    if landing.scope.weights:
+        state = undoing_weights(situation, state, left, landing.target)
+    return _begin(situation.with_state(state), rollout.but(scope=landing.scope), landing.target, landing.plan)
 
 
 def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> State:
     state, seen = situation.state, situation.seen
-    if target and rollout.scope.config:
-        target = heading_to(situation, target, rollout.scope.config)
+    target = target and aimed(situation, target, rollout.scope)
+    if rollout.scope.config:
         rollout = rollout.but(from_config=situation.config_name)
     if target and _carries_an_approval(state, rollout, target):
         rollout = rollout.but(asker=Asker.SERVICE)
@@ -162,20 +151,7 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
         state = good_revisions.leaving(state, seen.endpoint)
     if rollout.trigger is Trigger.HEAL and not rollout.attempt:
         state = state.having(state.drift.healing(seen.at, target.fleet_id))
-    return _begin(state, rollout, target, plan, seen.at)
-
-
-def _start_ramp(situation: Situation, rollout: Rollout, ramp: Ramp) -> State:
-    state, endpoint = situation.state, situation.seen.endpoint
-    if situation.wait_for(rollout.passes, Moment.START):
-        return state
-    target, plan = ramping.plan(situation, ramp)
-    if target is None or endpoint is None:
-        return _cancel(situation, rollout, "Nothing serves any more.")
-    state = good_revisions.leaving(state, endpoint)
-    return _begin(
-        state, rollout, target, plan, situation.seen.at, ramping.starting_point(situation, endpoint)
-    )
+    return _begin(situation.with_state(state), rollout, target, plan)
 
 
 def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bool:
@@ -183,7 +159,7 @@ def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bo
     if rollout.trigger is not Trigger.DECLARATION:
         return False
     return any(
-        (current := applied_version(state, key)) and current.arn != package_of(target.models[key])
+        (current := applied_version(state, key)) and current.arn != package_of(target.builds[key])
         for key in tracked_keys(state, target)
         if state.declaration.tracks[key].version is None
     )
@@ -195,14 +171,8 @@ def _cancel(situation: Situation, rollout: Rollout, why: str) -> State:
     )
 
 
-def _begin(
-    state: State,
-    rollout: Rollout,
-    target: Revision,
-    plan: Plan,
-    at: datetime,
-    ramp_start: RampStart | None = None,
-) -> State:
+def _begin(situation: Situation, rollout: Rollout, target: Revision, plan: Plan) -> State:
+    state, endpoint, at = situation.state, situation.seen.endpoint, situation.seen.at
     rollout = rollout.but(
         status=RolloutStatus.RUNNING,
         started_at=at,
@@ -221,9 +191,13 @@ def _begin(
         state = state.noting(
             entry.but(details=(*queue.in_words(plan), *rollout.approvals), next_command=command)
         )
-    record = state.serving.record
-    loaded = record.loads.versions if record and rollout.from_config else {}
-    running = Running(rollout=rollout, target=target, ramp_start=ramp_start, loaded_before=loaded)
+    start = endpoint and Start(
+        config=endpoint.config,
+        weights=endpoint.weights,
+        counts=load.instances(endpoint),
+        declared=weights(state.declaration.config),
+    )
+    running = Running(rollout=rollout, target=target, began_with=state.applied, start=start)
     return _follow(state, running.following(plan), at)
 
 
@@ -234,6 +208,10 @@ def _approvals(state: State, target: Revision) -> tuple[str, ...]:
 
 def _follow(state: State, running: Running, at: datetime) -> State:
     state, plan = state.having(state.rollouts.run(running)), running.executing.plan
+    if plan.refusal and plan.refusal.code == door.STOPPED:
+        return finish(
+            state, Ending(status=RolloutStatus.CANCELLED, error=plan.refusal.message, at_the_door=True), at
+        )
     if plan.refusal:
         return finish(state, Ending(status=RolloutStatus.FAILED, error=plan.refusal.message), at)
     return state if plan.steps else finish(state, Ending(status=RolloutStatus.SUCCEEDED), at)

@@ -4,21 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 
 from chalicelib.core.changes.finding import Finding, Kind
-from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.resources.component import ComponentRecord
-from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.serving_record import ServingRecord
+from chalicelib.core.resources.slots import slots_of, sources_in
 from chalicelib.core.resources.sources import UNKNOWN_VERSION, Sort, Source, Stored
 from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.door import place_of
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.sources.uses import containers_in, loaded_by
 
 _WORDS = {
-    Sort.OBJECT: ("Artifact", "The artifact {} was overwritten", "The artifact {} was deleted"),
-    Sort.PREFIX: ("Artifact", "The files under {} were changed", "The files under {} were deleted"),
-    Sort.IMAGE: ("Image", "The tag {} was moved to another image", "The tag {} was deleted"),
+    Sort.OBJECT: ("The artifact {} was overwritten", "The artifact {} was deleted"),
+    Sort.PREFIX: ("The files under {} were changed", "The files under {} were deleted"),
+    Sort.IMAGE: ("The tag {} was moved to another image", "The tag {} was deleted"),
     Sort.PACKAGE: (
-        "Package",
         "The package {} was created again with another model",
         "The package {} was deleted",
     ),
@@ -44,17 +42,11 @@ def stale_in(
 ) -> Iterator[Finding]:
     if not (record.content and record.loads.versions):
         return
-    declared = revision.model_keys if revision else {}
-    keys = {name: declared.get(slot, name) for slot, name in named_models(record.content.config).items()}
     counts: Counter[str] = Counter()
-    for model, container in containers_in(record.content):
-        place = (
-            f"Models.{keys.get(model, model)}"
-            if model
-            else f"{COMPONENTS}.{min(record.content.config[COMPONENTS])}"
-        )
-        for source in loaded_by(container, record.packages):
-            path = f"{place}.{_WORDS[source.sort][0]}"
+    slots = {slot.key: slot for slot in slots_of(record.content, revision.slot_keys if revision else {}, {})}
+    for slot in slots.values():
+        for source in sources_in(slot.build, record.packages):
+            path = f"{place_of(slot)}.{source.noun}"
             counts[path] += 1
             path += f"[{counts[path]}]" if counts[path] > 1 else ""
             loaded, stored = record.loads.versions.get(source.key), situation.seen.stored(source)
@@ -70,7 +62,7 @@ def stale_in(
 
 
 def _finding(path: str, source: Source, loaded: str, stored: Stored) -> Finding:
-    _, changed, deleted = _WORDS[source.sort]
+    changed, deleted = _WORDS[source.sort]
     message = (changed if stored.version else deleted).format(
         source.address
     ) + " after the endpoint loaded it. "

@@ -1,5 +1,6 @@
-"""What failed or was rolled back, and so is not deployed again unless a person asks to retry."""
+"""Attempts that failed, and are not repeated until their cause has gone, or an edit may be the fix."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 
@@ -8,7 +9,7 @@ from pydantic import Field
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.rollout import Rollout, Scope, Trigger
 from chalicelib.core.values import Value, sentences
-from chalicelib.domain.declaration.revision import Revision, content_id, origin_id
+from chalicelib.domain.declaration.revision import Revision, content_id
 
 
 class Cause(StrEnum):
@@ -17,12 +18,8 @@ class Cause(StrEnum):
     """Never sent to AWS. Lifted when the declaration changes, or the reason goes away."""
     ROLLED_BACK = "rolled_back"
     UNVERIFIED = "unverified"
+    """These two are for a config or settings that came with a bad build, or a check that could not be made."""
     CANCELLED = "cancelled"
-
-    @property
-    def judged(self) -> bool:
-        """Whether it came up and was then found wanting, so that it may well be serving."""
-        return self in (Cause.ROLLED_BACK, Cause.UNVERIFIED)
 
 
 _VERBS = {
@@ -39,7 +36,7 @@ class Block(Value):
     config: str | None = None
     settings: str | None = Field(default=None, alias="dials")
     came_with: tuple[str, str] | None = None
-    """The settings before and with the failed change. Those that came with it wait with it."""
+    """The settings before and with the failed change. Weights and counts of the same edit wait too."""
     doubts: tuple[str, ...] = ()
     """The packages that are themselves to blame, which other endpoints should be wary of."""
     cause: Cause
@@ -72,8 +69,16 @@ class Block(Value):
 
 
 def after_failure(
-    rollout: Rollout, target: Revision, before: Revision | None, cause: Cause, blame: Blame, *, swapped: bool
+    rollout: Rollout,
+    target: Revision,
+    before: Revision | None,
+    cause: Cause,
+    blame: Blame,
+    *,
+    swapped: bool,
+    hosts: Sequence[str] = (),
 ) -> Block:
+    """`hosts` are those that failed, if that is known."""
     block = Block(
         cause=cause,
         trigger=rollout.trigger,
@@ -85,10 +90,11 @@ def after_failure(
     )
     if before and before.combination_id == target.combination_id and not swapped:
         return block.but(settings=target.settings_id)
-    ids = {content_id(model) for model in target.models.values()}
+    ids = {content_id(build) for build in target.builds.values()}
+    theirs = {content_id(slot.build) for host in hosts for slot in target.slots_on(host) if slot.build}
     if before and before.config_id == target.config_id:
-        # Only the new models are to blame, so the others stay free to move on.
-        ids = ids - before.model_ids or ids
+        # Only the new builds that failed are to blame, so the others stay free to move on.
+        ids = theirs - before.model_ids or ids - before.model_ids or ids
     return block.but(
         models=tuple(sorted(ids)),
         config=target.config_id,
@@ -96,22 +102,3 @@ def after_failure(
         settings=target.settings_id if blame is Blame.QUOTA and before is None else None,
         came_with=(before.settings_id, target.settings_id) if before else None,
     )
-
-
-def after_rollback(rollout: Rollout, left: Revision, restored: Revision) -> list[Block]:
-    block = Block(
-        cause=Cause.ROLLED_BACK, trigger=rollout.trigger, rollout=rollout.id, reason=rollout.reason or ""
-    )
-    kept = restored.model_ids
-    # Where only the settings of a package changed, the package itself is not to blame.
-    ids = {
-        content_id(model) if origin_id(model) in kept else origin_id(model)
-        for model in left.models.values()
-        if content_id(model) not in kept
-    }
-    blocks = [block.but(models=(one,), doubts=tuple({one} & left.packages)) for one in sorted(ids)]
-    if left.config_id != restored.config_id:
-        # Nor is the config that it left tried with the models that it restored.
-        mixed = {content_id(restored.models.get(key, model)) for key, model in left.models.items()}
-        blocks.append(block.but(models=tuple(sorted(mixed)), config=left.config_id))
-    return blocks

@@ -49,6 +49,8 @@ class LastLook(Slice):
     waiting: Waiting | None = None
     waiting_reason: str | None = None
     blocked: tuple[str, ...] = ()
+    at_the_door: bool = False
+    """Whether something waits for bytes or a package to change, which no listing would show."""
     due: tuple[str, ...] = ()
     """What would be changed, were it not for a freeze or a missing grant."""
     wake_at: datetime | None = None
@@ -101,12 +103,14 @@ class LastLook(Slice):
         wake_at: datetime | None = None,
         gates: Mapping[str, str] | None = None,
         blocked: tuple[str, ...] = (),
+        at_the_door: bool = False,
     ) -> Self:
         return self._with(
             desired=desired,
             waiting=wait.reason if wait else None,
             waiting_reason=(wait.message or None) if wait else None,
             blocked=blocked,
+            at_the_door=at_the_door,
             due=due,
             wake_at=wake_at,
             fingerprints={**self.fingerprints, **(gates or {})},

@@ -1,5 +1,6 @@
 """What a person's rollout or rollback fixed, overriding the declaration."""
 
+from collections.abc import Container
 from typing import Any
 
 from chalicelib.core.documents.difference import canonical
@@ -47,11 +48,15 @@ class Pins(Value):
         counts = (self.counts if self.weights else {}) | grown
         return self.but(weights=final, counts=counts, owners_weights=self.owners_weights or owners)
 
+    def without(self, keys: Container[str], *, weights: bool) -> "Pins":
+        rest = self.but(models={key: pin for key, pin in self.models.items() if key not in keys})
+        return rest.but(weights=None, owners_weights=None, counts={}) if weights else rest
+
     def surviving(self, old: Declaration, new: Declaration) -> "Pins":
         """The pins on whatever the new declaration leaves as it was."""
         if old.config_led != new.config_led:
             return Pins()
-        same_config = canonical(old.outline.frame) == canonical(new.outline.frame)
+        same_config = canonical(old.outline.layout) == canonical(new.outline.layout)
         config = self.config if same_config else None
         return Pins(
             models={

@@ -12,10 +12,12 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Self
 
+from pydantic import Field
+
 from chalicelib.core.changes.evidence import Evidence, Verdict
 from chalicelib.core.changes.outcome import Blame, Intent, Replan
 from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import Rollout, RolloutStatus, StepReport, StepStatus
+from chalicelib.core.changes.rollout import Ramp, Rollout, RolloutStatus, StepReport, StepStatus
 from chalicelib.core.changes.steps import STEPS, BaseStep, SetInPlace
 from chalicelib.core.values import Slice, Value
 from chalicelib.domain.declaration.revision import Revision
@@ -29,6 +31,9 @@ class Ending(Value):
     unverified: bool = False
     displaced: bool = False
     """Somebody else has replaced some of what it loaded."""
+    at_the_door: bool = False
+    hosts: tuple[str, ...] = ()
+    """The variants or components that failed, where that can be told."""
 
 
 class NeedsPlan(Value):
@@ -42,8 +47,8 @@ class Executing(Value):
     intent: Intent | None = None
     faults: int = 0
     waiting_since: datetime | None = None
-    told: bool = False
-    """Whether people have heard that it is inconclusive. The last four are about the step at the cursor."""
+    said_inconclusive: bool = Field(default=False, alias="told")
+    """The last four are about the step at the cursor."""
 
     @property
     def step(self) -> BaseStep | None:
@@ -63,8 +68,8 @@ class Reverting(Value):
     why: str
 
 
-class RampStart(Value):
-    """What a ramp found, and goes back to."""
+class Start(Value):
+    """What a rollout found on the endpoint, and can put back in place."""
 
     config: str
     weights: dict[str, float]
@@ -78,7 +83,8 @@ class Running(Slice):
     target: Revision
     phase: NeedsPlan | Unwinding | Executing = NeedsPlan()
     reverting: Reverting | None = None
-    ramp_start: RampStart | None = None
+    began_with: Revision | None = None
+    start: Start | None = None
     sent: bool = False
     """Whether anything that serves may have been changed."""
     reached: tuple[str, ...] = ()
@@ -93,8 +99,13 @@ class Running(Slice):
     """Names that turned out to hold something else."""
     must_detach: tuple[str, ...] = ()
     """Hosts from which AWS has demanded that scaling be detached, though the plan did not foresee it."""
-    loaded_before: dict[str, str] = {}
-    """What the owner's config that it left had loaded, by each source's key. No good revision holds that."""
+    halvings: int = 0
+    """How often a way back has found no room, and made its batches smaller."""
+    called_for_help: bool = False
+
+    @property
+    def ramp(self) -> Ramp | None:
+        return self.rollout.scope.ramp
 
     @property
     def plan(self) -> Plan | None:
@@ -118,6 +129,12 @@ class Running(Slice):
     def on_its_way_back(self) -> bool:
         """Whether a ramp that has stopped has only its way back for a plan."""
         return self.ending is not None and all(step.always for step in self.executing.plan.steps)
+
+    @property
+    def reports(self) -> tuple[StepReport, ...]:
+        """One for each step of the present plan."""
+        steps = self.rollout.steps
+        return steps[len(steps) - len(self.executing.plan.steps) :]
 
     @property
     def inconclusive(self) -> bool:
@@ -148,7 +165,7 @@ class Running(Slice):
     def following(self, plan: Plan, target: Revision | None = None) -> Self:
         """The report of the steps that are behind it is kept."""
         new = [StepReport(action=step.action, description=str(step)) for step in plan.steps]
-        again = set() if self.reverting or self.ramp_start else {report.description for report in new}
+        again = set() if self.reverting or self.ramp else {report.description for report in new}
         behind = [
             report
             for report in self.rollout.steps
@@ -166,6 +183,7 @@ class Running(Slice):
             replans=self.replans + 1,
             taken=(*self.taken, *why.taken),
             must_detach=(*self.must_detach, *why.must_detach),
+            halvings=self.halvings + why.smaller_batches,
         )
 
     def stopping(self, ending: Ending) -> Self:
@@ -180,13 +198,13 @@ class Running(Slice):
         shown = intent.at + timedelta(seconds=10 if intent.accepted else 60) if intent else None
         return self.following(plan)._with(phase=Unwinding(plan=plan, ending=self.ending, not_before=shown))
 
-    def turning_round(self, back_to: Revision, why: str) -> "Running":
+    def turning_round(self, back_to: Revision, left: Revision, why: str) -> "Running":
         return Running(
             rollout=self.rollout,
             target=back_to,
-            reverting=Reverting(left=self.target, why=why),
+            reverting=Reverting(left=left, why=why),
             sent=True,
-            loaded_before=self.loaded_before,
+            began_with=self.began_with,
         )
 
     # Within a phase.
@@ -206,7 +224,7 @@ class Running(Slice):
             intent=None,
             faults=0,
             waiting_since=None,
-            told=False,
+            said_inconclusive=False,
         )
 
     def waiting(self, why: str, at: datetime) -> Self:
@@ -247,8 +265,11 @@ class Running(Slice):
         latest = {(one.subject, one.percent): one for one in (*self.rollout.evidence, *found)}
         return self._with(rollout=self.rollout.but(evidence=tuple(latest.values())))
 
+    def having_called_for_help(self) -> Self:
+        return self._with(called_for_help=True)
+
     def having_told(self) -> Self:
-        return self._in_phase(told=True)
+        return self._in_phase(said_inconclusive=True)
 
     def promoted(self) -> Self:
         unsure = (one for one in self.rollout.evidence if one.verdict is Verdict.INCONCLUSIVE)

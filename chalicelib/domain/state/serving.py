@@ -1,6 +1,6 @@
 """What an endpoint serves, what it should, and what has served well."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Self
 
@@ -14,7 +14,6 @@ from chalicelib.domain.declaration.revision import Revision
 
 _KEPT_REVISIONS = 20
 _KEPT_COMBINATIONS = 10
-_KEPT_VERIFIED = 200
 
 
 class GoodRevision(Value):
@@ -32,8 +31,6 @@ class GoodRevision(Value):
     """The live weights when a rollout last left it. They differ from its own if somebody set them by hand."""
     counts: dict[str, int] = {}
     """Its variants' instances at that time."""
-    versions: dict[str, str] = {}
-    """What it loaded from each artifact, tag and package, by the source's key."""
     weights_undone: bool = False
     """A rollback went back from its weights, so no later one returns to them unless it names this revision."""
 
@@ -57,11 +54,6 @@ class ServingState(Slice):
     applied: Revision | None = None
     """The last revision that was rolled out or found in place."""
     good: tuple[GoodRevision, ...] = ()
-    cut_short: bool = False
-    """The applied revision arrived, but did not finish its verification, so it is not a good one."""
-    unchecked: tuple[str, ...] = ()
-    """The packages that a rollout loaded and was meant to verify, and did not."""
-    verified: tuple[str, ...] = ()
 
     @property
     def deleted(self) -> bool:
@@ -71,10 +63,6 @@ class ServingState(Slice):
     @property
     def loaded(self) -> list[ServingRecord | ComponentRecord]:
         return [*filter(None, [self.record]), *self.components.values()]
-
-    @property
-    def versions(self) -> dict[str, str]:
-        return {key: version for record in self.loaded for key, version in record.loads.versions.items()}
 
     @property
     def combinations(self) -> list[GoodRevision]:
@@ -106,20 +94,6 @@ class ServingState(Slice):
 
     def with_applied(self, revision: Revision | None) -> Self:
         return self._with(applied=revision)
-
-    def checked(self, *, passed: Set[str], skipped: Set[str], cut_short: bool) -> Self:
-        """Takes in what a rollout's verification did, and did not, say of packages."""
-        verified = [*(arn for arn in self.verified if arn not in passed), *sorted(passed)]
-        unchecked = sorted({*self.unchecked, *skipped} - passed)[-_KEPT_VERIFIED:]
-        return self._with(
-            verified=tuple(verified[-_KEPT_VERIFIED:]), unchecked=tuple(unchecked), cut_short=cut_short
-        )
-
-    def excusing(self, packages: Set[str]) -> Self:
-        return self._with(unchecked=tuple(arn for arn in self.unchecked if arn not in packages))
-
-    def needing_no_check(self) -> Self:
-        return self._with(cut_short=False, unchecked=())
 
     def having_served(self, good: GoodRevision) -> Self:
         newest_first = [good, *(older for older in self.good if older.id != good.id)]

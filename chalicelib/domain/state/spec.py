@@ -7,7 +7,6 @@ from typing import Self
 from chalicelib.core.changes.rollout import Origin
 from chalicelib.core.values import Slice
 from chalicelib.domain.declaration.declaration import Declaration
-from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.state.blocks import Block
 from chalicelib.domain.state.pins import Pins
 from chalicelib.gates.facts import Freeze, Soak
@@ -68,6 +67,9 @@ class Spec(Slice):
         due = [block for block in self.blocks if block.retry_at and block.retry_at <= at]
         return self.lifting(due.__contains__)._with(to_retry=due[-1]) if due else self
 
+    def having_retried(self) -> Self:
+        return self._with(to_retry=None)
+
     def not_retrying(self, rollout: str) -> Self:
         return self._with(
             blocks=tuple(b.but(retry_at=None) if b.rollout == rollout else b for b in self.blocks)
@@ -79,9 +81,6 @@ class Spec(Slice):
 
     def passing_over(self, packages: Iterable[str]) -> Self:
         return self._with(cancelled=(*self.cancelled, *packages)[-_KEPT_PACKAGES:])
-
-    def found_wanting(self, revision: Revision) -> bool:
-        return any(block.cause.judged and block.covers(revision) for block in self.blocks)
 
 
 class Controls(Slice):

@@ -1,8 +1,15 @@
 """Everything that the service remembers about one endpoint, in slices that each have their own methods."""
 
+from functools import cached_property
 from typing import Self
 
 from chalicelib.core.changes.history import Entry
+from chalicelib.core.documents.filled import includes
+from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.resources.component import ComponentRecord
+from chalicelib.core.resources.content import Content
+from chalicelib.core.resources.serving_record import ServingRecord
+from chalicelib.core.resources.slots import Slot, slots_of
 from chalicelib.core.values import Address, Slice
 from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.declaration.revision import Revision
@@ -15,8 +22,20 @@ from chalicelib.domain.state.rollouts import Rollouts
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.serving import ServingState
 from chalicelib.domain.state.spec import Controls, Spec
+from chalicelib.domain.state.standing import Standing
 
-Piece = Spec | Controls | ServingState | PartsState | LastLook | DriftLog | Rollouts | History | Provenance
+Piece = (
+    Spec
+    | Standing
+    | Controls
+    | ServingState
+    | PartsState
+    | LastLook
+    | DriftLog
+    | Rollouts
+    | History
+    | Provenance
+)
 
 
 class State(Slice):
@@ -26,6 +45,7 @@ class State(Slice):
     """The documents that the head named, by field, when this was loaded or saved."""
 
     spec: Spec = Spec()
+    standing: Standing = Standing()
     controls: Controls = Controls()
     serving: ServingState = ServingState()
     parts: PartsState = PartsState()
@@ -50,7 +70,43 @@ class State(Slice):
     @property
     def heading_for(self) -> Revision | None:
         """What will serve once the running rollout, if there is one, has succeeded. A ramp's end is open."""
-        return self.running.target if self.running and not self.running.ramp_start else self.applied
+        return self.running.target if self.running and not self.running.ramp else self.applied
+
+    @cached_property
+    def loaded_slots(self) -> list[tuple[Slot, ServingRecord | ComponentRecord]]:
+        """What really serves, under the keys that people know it by, each with its record."""
+        revisions = [one for one in (self.running and self.running.target, self.applied) if one]
+        keys = (self.applied or self.declaration.outline).slot_keys
+        found: list[tuple[Slot, ServingRecord | ComponentRecord]] = []
+        for record in self.serving.loaded:
+            content = record.content or Content(config={}, models={})
+            # AWS knows an adapter only by its artifact.
+            versions = {
+                name: revision.versions[name]
+                for name, body in content.config.get(COMPONENTS, {}).items()
+                for revision in revisions
+                if name in revision.versions and includes(body, revision.components[name])
+            }
+            found += [(slot, record) for slot in slots_of(content, keys, versions)]
+        return found
+
+    @cached_property
+    def loaded_on(self) -> dict[str, list[Slot]]:
+        """The same, by variant or component."""
+        found: dict[str, list[Slot]] = {}
+        for slot, _ in self.loaded_slots:
+            found.setdefault(slot.host, []).append(slot)
+        return found
+
+    @cached_property
+    def loaded_origins(self) -> set[str]:
+        return {slot.origin for slot, _ in self.loaded_slots if slot.build}
+
+    @cached_property
+    def answering(self) -> list[Slot]:
+        """Those of the loaded slots that have a share of the traffic."""
+        drained = {one.name for one in self.last_look.serving if one.weight == 0 and not one.component}
+        return [slot for slot, _ in self.loaded_slots if slot.in_component or slot.host not in drained]
 
     @property
     def known(self) -> bool:
@@ -73,6 +129,7 @@ class State(Slice):
 
 SLICES: dict[type[Slice], str] = {
     Spec: "spec",
+    Standing: "standing",
     Controls: "controls",
     ServingState: "serving",
     PartsState: "parts",

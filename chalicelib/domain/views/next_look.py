@@ -31,7 +31,7 @@ def next_look(state: State, asked: Later | None, at: datetime) -> timedelta | No
         )
         # One that is inconclusive or paused may stay so for ever.
         overrun = watched is not None and at - (phase.waiting_since or at) > watched + _CLOSE_WATCH
-        fresh = running.ramp_start and at - (phase.waiting_since or at) < _CLOSE_WATCH
+        fresh = running.ramp and at - (phase.waiting_since or at) < _CLOSE_WATCH
         if overrun or (waits_on_aws and not (fresh or _began_lately(state, at))):
             return None
         return timedelta(seconds=asked.delay if asked else 1)

@@ -7,13 +7,12 @@ from typing import Any
 
 from chalicelib.core.changes.finding import Finding
 from chalicelib.core.changes.rollout import Rollout
-from chalicelib.core.documents.normal_form import containers, rounded, specifications, variants
-from chalicelib.core.resources.component import ComponentRecord, bases_first, body_of
-from chalicelib.core.resources.content import named_models
+from chalicelib.core.documents.normal_form import containers, rounded, variants
+from chalicelib.core.resources.component import bases_first, body_of
 from chalicelib.core.resources.endpoint import EndpointStatus, Stage
-from chalicelib.core.resources.packages import artifact_of, package_of
+from chalicelib.core.resources.packages import Specification, artifact_of
+from chalicelib.core.resources.slots import Slot
 from chalicelib.core.resources.strategy import alarms_of
-from chalicelib.core.resources.traffic import hardware
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.declaration import Mode
 from chalicelib.domain.rollouts.soaking import awaits_verification
@@ -110,48 +109,54 @@ def serving_summary(situation: Situation) -> tuple[Serving, ...]:
     endpoint, record = situation.seen.endpoint, situation.state.serving.record
     if not (endpoint and record) or endpoint.status in (EndpointStatus.CREATING, EndpointStatus.FAILED):
         return ()
-    config = record.content.config if record.content else {}
-    configured = {variant["VariantName"]: (path, variant) for path, variant in variants(config)}
+    config, components = record.content.config if record.content else {}, situation.state.serving.components
     total = sum(variant.current_weight for variant in endpoint.variants if not variant.shadow) or 1
-    bodies = {name: body_of(one.content) for name, one in situation.state.serving.components.items()}
     summary = [
-        _component(situation, name, situation.state.serving.components[name]) for name in bases_first(bodies)
-    ]
-    for live in endpoint.variants:
-        path, variant = configured.get(live.name, ("", {}))
-        model = record.models.get(named_models(config).get(f"{path}.ModelName", ""))
-        summary.append(
-            _model(situation, live.name, model, live.images).but(
-                instance_type="serverless"
-                if "ServerlessConfig" in variant
-                else " or ".join(filter(None, hardware(config).get(live.name, ()))) or None,
-                weight=round(rounded(live.current_weight / total), 6),
-                count=live.current_count,
-                shadow=live.shadow,
-            )
+        _model(situation, name, next(iter(situation.state.loaded_on.get(name, ())), None), ()).but(
+            component=True, count=situation.seen.components[name].current_copies
         )
+        for name in bases_first({name: body_of(one.content) for name, one in components.items()})
+    ]
+    configured = {variant["VariantName"]: variant for _, variant in variants(config)}
+    for live in endpoint.variants:
+        weight = round(rounded(live.current_weight / total), 6)
+        for number, (slot, kind) in enumerate(
+            _pools(situation.state, live.name, configured.get(live.name, {}))
+        ):
+            # AWS gives the share and the count only for the whole variant.
+            share = {"weight": weight and None} if number else {"weight": weight, "count": live.current_count}
+            summary.append(
+                _model(situation, live.name, slot, live.images).but(
+                    instance_type=kind, shadow=live.shadow, **share
+                )
+            )
     return tuple(summary)
 
 
-def _component(situation: Situation, name: str, record: ComponentRecord) -> Serving:
-    container: Json = next(
-        (spec.get("Container", {}) for _, spec in specifications(body_of(record.content))), {}
-    )
-    inline = {
-        "PrimaryContainer": {"Image": container.get("Image"), "ModelDataUrl": container.get("ArtifactUrl")}
-    }
-    serving = _model(situation, name, next(iter(record.models.values()), inline), ())
-    return serving.but(component=True, count=situation.seen.components[name].current_copies)
+def _pools(state: State, name: str, variant: Json) -> list[tuple[Slot | None, str | None]]:
+    """Each model that the variant's instances run, with their types."""
+    slots = state.loaded_on.get(name, [])
+    own = next((slot for slot in slots if slot.path.endswith(".ModelName")), None)
+    if "ServerlessConfig" in variant:
+        return [(own, "serverless")]
+    found: dict[str | None, tuple[Slot | None, list[str]]] = {}
+    for pool in variant.get("InstancePools", [variant]):
+        slot = next(
+            (slot for slot in slots if f"InstancePools[{pool.get('InstanceType')}]" in slot.path), own
+        )
+        found.setdefault(slot and slot.key, (slot, []))[1].extend(filter(None, [pool.get("InstanceType")]))
+    return [(slot, " or ".join(kinds) or None) for slot, kinds in found.values()]
 
 
-def _model(situation: Situation, name: str, model: Json | None, images: tuple[str, ...]) -> Serving:
-    first, arn = next(iter(containers(model or {})), {}), package_of(model)
-    package = situation.loaded_packages.get(arn or "")
+def _model(situation: Situation, name: str, slot: Slot | None, images: tuple[str, ...]) -> Serving:
+    first, arn = next(iter(containers((slot and slot.build) or {})), {}), slot and slot.package
+    package = None if slot and slot.has_own_container else situation.loaded_packages.get(arn or "")
+    inside = package.specification_for(first) if package else Specification()
     return Serving(
         name=name,
         model_package=arn,
-        image=first.get("Image") or (package.image if package else None) or next(iter(images), None),
-        model_data=artifact_of(first) or (package.model_data if package else None),
+        image=first.get("Image") or inside.image or next(iter(images), None),
+        model_data=artifact_of(first) or inside.model_data,
     )
 
 
@@ -162,13 +167,24 @@ def _not_judged(state: State) -> str | None:
         return "Something that it needs was not found. A second look will tell whether it is gone."
     if not state.last_look.serving:
         return "Nothing is serving yet."
+    if unsure := [address for record in state.serving.loaded for address in record.loads.unsure]:
+        return (
+            f"Cannot tell whether it loaded what {unsure[0]} holds now: that was written after its config, and "
+            "scaling hides when an endpoint last loaded its models. A restart, or the next rollout, settles it."
+        )
     return None
 
 
 def _why_queued(state: State) -> str | None:
     if not state.rollouts.queue:
         return None
-    return IN_LINE if state.rollouts.in_line else _behind_an_update(state)
+    if state.rollouts.in_line:
+        return IN_LINE
+    first, running = state.rollouts.queue[0], state.running
+    if running and not first.scope.going_back:
+        what = f"the ramp of variant {running.ramp.variant}" if running.ramp else running.rollout.trigger
+        return f"Rollout {first.id} waits for the end of rollout {running.rollout.id} ({what})."
+    return _behind_an_update(state)
 
 
 def _behind_an_update(state: State) -> str | None:

@@ -105,6 +105,7 @@ def has_work_left(state: State) -> bool:
         return True
     return bool(
         refused
+        or state.last_look.at_the_door
         or unfinished
         or state.last_look.unknown
         or state.last_look.busy_since

@@ -5,13 +5,14 @@ from datetime import datetime
 
 from chalicelib.core.changes.finding import Finding
 from chalicelib.core.changes.plan import Plan
+from chalicelib.core.changes.steps import BaseStep
 from chalicelib.core.documents.shape import RequestShapes, Shape
 from chalicelib.core.errors import Fault
 from chalicelib.core.resources.fingerprint import ABSENT
 from chalicelib.core.resources.kinds import COMPONENT, ManagedEntry, resource_key
 from chalicelib.core.resources.traffic import VariantCapacity
 from chalicelib.core.values import Json
-from chalicelib.parts.autoscaling import declared, detach, drift, plan
+from chalicelib.parts.autoscaling import declared, detach, drift, minimums, plan
 from chalicelib.parts.autoscaling.refusals import refusals
 from chalicelib.parts.autoscaling.spec import (
     Detached,
@@ -81,6 +82,12 @@ class AutoScaling(Part[Target, Detached]):
     def findings(self, view: View) -> Iterator[Finding]:
         yield from drift.findings(view)
         yield from drift.left_detached(view)
+
+    def at_least(self, view: View, variant: str, count: int) -> Sequence[BaseStep]:
+        return minimums.at_least(view, variant, count)
+
+    def letting_go(self) -> Sequence[BaseStep]:
+        return [RestoreMinimums()]
 
     def around(self, view: View, loading: Plan) -> Plan:
         return detach.around(view, loading)

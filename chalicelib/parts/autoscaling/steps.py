@@ -48,6 +48,10 @@ class SetScaling(BaseStep):
     old_actions: tuple[str, ...] = ()
     old_links: tuple[AlarmLink, ...] = ()
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {self.key.partition("/")[2]: self.target.get("MinCapacity", 0)}
+
     def __str__(self) -> str:
         return f"Set the autoscaling of {in_words(self.key)}"
 
@@ -65,6 +69,10 @@ class RaiseMinimum(BaseStep):
     action: Literal["raise_minimum"] = "raise_minimum"
     key: str
     minimum: int
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {self.key.partition("/")[2]: self.minimum}
 
     def __str__(self) -> str:
         return f"Raise the autoscaling minimum of {in_words(self.key)} to {self.minimum}, until the ramp ends"

@@ -5,15 +5,16 @@ from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.fingerprint import registry_key
-from chalicelib.core.resources.packages import group_arn
+from chalicelib.core.resources.packages import group_arn, version_number
 from chalicelib.domain.situation import Situation
-from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.summary import place_needed
 from chalicelib.gates import place, suspect
 from chalicelib.gates.facts import Suspect
 from chalicelib.gates.place import Need
 from chalicelib.service.context import Service
+
+_RECENT_ROLLOUTS = 20
 
 
 def admit(service: Service, reviewed: Situation, advanced: State) -> State:
@@ -37,13 +38,25 @@ def keep_place(service: Service, state: State) -> None:
     service.hint(*(name for name in waiting if new != old or name == state.name), lane=Lane.URGENT)
 
 
-def warn_others(service: Service, before: State, state: State) -> State:
-    """Marks the packages that have just failed here, before this rollout's place is given up."""
-    for block in state.spec.blocks:
-        if block.doubts and block.cause is not Cause.ROLLED_BACK and block not in before.spec.blocks:
-            state = _suspect(
-                service, state, block.doubts, Suspect(endpoint=state.name, rollout=block.rollout)
-            )
+def warn_others(service: Service, state: State) -> State:
+    """Marks the packages that have failed or are bad here, before a rollout's place is given up."""
+    by = {
+        package.lower(): Suspect(endpoint=state.name, rollout=block.rollout)
+        for block in state.spec.blocks
+        for package in block.doubts
+    }
+    for bad in state.standing.bad:
+        if bad.everywhere and bad.origin and version_number(bad.origin):
+            by[bad.origin] = Suspect(endpoint=state.name, rollout=bad.rollout, rolled_back=bad.rolled_back)
+    # Older ones may have made room for newer, and must not push those out in their turn.
+    recent = {
+        package: one
+        for package, one in by.items()
+        if int(one.rollout) > state.rollouts.count - _RECENT_ROLLOUTS
+    }
+    known = service.shared.load().suspects if recent else {}
+    for package in sorted(recent.keys() - known.keys()):
+        state = _suspect(service, state, package, recent[package])
     return state
 
 
@@ -53,22 +66,20 @@ def clear_own_suspects(service: Service, reviewed: Situation) -> None:
         service.shared.change(lambda shared: suspect.clearing(shared, name, soaks))
 
 
-def _suspect(service: Service, state: State, packages: tuple[str, ...], by: Suspect) -> State:
-    _, shared = service.shared.change(lambda shared: suspect.suspecting(shared, packages, by))
+def _suspect(service: Service, state: State, package: str, by: Suspect) -> State:
+    _, shared = service.shared.change(lambda shared: suspect.suspecting(shared, [package], by))
     service.hint(*shared.line, lane=Lane.BACKGROUND)
-    for package in packages:
-        if shared.suspects.get(package.lower()) == by and _others_await(service, state.name, package):
-            notice = Entry(
-                at=service.now(),
-                action=Action.NOTICE,
-                message=f"{short_name(package)} is now held on every endpoint that has not started on it",
-                details=(
-                    f"It did not pass here, in rollout {by.rollout}. Promote it where it is wanted all the same.",
-                ),
-                next_command="sagekeeper status",
-            )
-            state = state.noting(notice)
-    return state
+    if shared.suspects.get(package) != by or not _others_await(service, state.name, package):
+        return state
+    what = "was rolled back" if by.rolled_back else "did not pass"
+    notice = Entry(
+        at=service.now(),
+        action=Action.NOTICE,
+        message=f"{short_name(package)} is now held on every endpoint that has not started on it",
+        details=(f"It {what} here, in rollout {by.rollout}. Promote it where it is wanted all the same.",),
+        next_command="sagekeeper status",
+    )
+    return state.noting(notice)
 
 
 def _others_await(service: Service, name: str, package: str) -> bool:
@@ -79,7 +90,7 @@ def _others_await(service: Service, name: str, package: str) -> bool:
     ]
     return any(
         summary.status.declared
-        and all(one.model_package != package for one in summary.status.serving)
+        and all((one.model_package or "").lower() != package for one in summary.status.serving)
         and not (summary.status.rollout and summary.status.rollout.status is RolloutStatus.RUNNING)
         for summary in filter(None, map(service.states.summary, others))
     )

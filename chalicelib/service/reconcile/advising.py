@@ -4,9 +4,11 @@ from contextlib import suppress
 
 from chalicelib.aws.errors import AwsError
 from chalicelib.domain.advice import advised, may_advise_rollback
+from chalicelib.domain.requests.roll_back import WayBack, aim
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.builds import with_landing_read
 from chalicelib.service.reconcile.owners_config import with_config
 from chalicelib.service.reconcile.situations import copies_for, situation_of
 
@@ -23,6 +25,9 @@ def with_advice(service: Service, situation: Situation) -> State:
             )
             with service.aws.sagemaker.within(_LONGEST_READING):
                 situation = situation_of(service, state, earlier=earlier, partial=True, copies=copies)
+                situation = with_landing_read(
+                    service.aws, situation, lambda one: aim(one, WayBack())[1].target
+                )
         except AwsError:
             # The alert must go out all the same, and `status` is never wrong.
             return state

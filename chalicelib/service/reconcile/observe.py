@@ -1,185 +1,162 @@
 """Reads an endpoint and everything that it or its declaration refers to."""
 
 import functools
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from chalicelib.aws import alarms, components, in_bulk, registry, sagemaker
+from chalicelib.aws import alarms, components, sagemaker
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.copies import FEW, Copies
-from chalicelib.aws.errors import AwsError, OutOfTime
-from chalicelib.aws.sagemaker import CONFIGS, MODELS
+from chalicelib.aws.sagemaker import CONFIGS
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.core.resources.component import component_content
 from chalicelib.core.resources.content import named_models
 from chalicelib.core.resources.endpoint import Endpoint, Resource
-from chalicelib.core.resources.fingerprint import ABSENT, APPROVED, time_fingerprint
-from chalicelib.core.resources.kinds import ResourceType, resource_key
-from chalicelib.core.resources.packages import Package, Version, group_arn, group_name, package_of
+from chalicelib.core.resources.packages import Package, package_of
+from chalicelib.core.resources.sources import Source
 from chalicelib.core.values import Json, digest
 from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.desired.tracking import off_stage
 from chalicelib.domain.observation import Observation
+from chalicelib.domain.sources.uses import readable, serving_sources, sources_of_content
 from chalicelib.domain.state.state import State
 from chalicelib.parts.drivers import DRIVERS
+from chalicelib.service.reconcile.reader import CachedReader, Listings, Reader, own_group
 
 
 def observe(
     aws: Aws,
     state: State,
-    packages: Iterable[str] = (),
     revisions: Iterable[Revision] = (),
     *,
     tags: bool = False,
     everything: bool = False,
     partial: bool = False,
     copies: Copies | None = None,
-) -> Observation:
+) -> tuple[Observation, Reader]:
     """Raises AwsError if anything cannot be read; with `partial`, only if a rollback cannot do without it.
 
-    Also reads the packages and revisions that a request is about to judge, and with `everything`, the
-    whole of each part, declared or not. Of a large endpoint it describes only what differs from the `copies`.
+    Also reads what these revisions name, and with `everything`, the whole of each part, declared or not. Gives
+    the reader too, for whatever else the look turns out to need.
     """
-    at, declaration = aws.clock.now(), state.declaration
     others = (state.heading_for, state.rollouts.rollback_to, state.spec.pins.config, state.applied)
-    judged = list(revisions)
-    revisions = [*judged, *filter(None, others)]
+    revisions, at = [*revisions, *filter(None, others)], aws.clock.now()
     endpoint = sagemaker.endpoint(aws.sagemaker, state.name)
-    errors: list[AwsError] = []
-    copies, marks = copies or Copies(aws.clock), dict[str, str]()
-    recorded = {name: body for one in state.serving.loaded for name, body in one.models.items()}
-
-    def excuse(error: AwsError) -> None:
-        """A look that is merely short of time goes on later, unless a rollback is waiting for it."""
-        if not partial or (isinstance(error, OutOfTime) and not copies.quick):
-            raise error
-        errors.append(error)
-
-    def read(of: ResourceType, name: str) -> Resource | None:
-        """For a rollback, the record of what was loaded stands in for a config or model that cannot be read."""
-        try:
-            describe = functools.partial(sagemaker.resource, aws.sagemaker, of, name)
-            if of is CONFIGS or name not in marks:
-                return describe()
-            return copies.described(
-                resource_key(of.kind, name), Resource | None, describe, marks[name], _mark
-            )
-        except AwsError as error:
-            body = _recorded_config(state, name) if of is CONFIGS else recorded.get(name)
-            if not (endpoint and body):
-                raise
-            excuse(error)
-            return Resource(name=name, arn="", created=endpoint.created, body=body)
-
+    aws = replace(aws, account=endpoint.arn.split(":")[4]) if endpoint else aws
+    reader, copies = (
+        Reader(aws, partial=partial, hurried=bool(copies and copies.quick)),
+        copies or Copies(aws.clock),
+    )
     seen, listed = Observation(at=at, endpoint=endpoint), {}
     if endpoint:
-        configs = {name: read(CONFIGS, name) for name in _config_names(state, endpoint)}
-        seen, listed = seen.but(configs=configs), _components(aws, endpoint, configs.get(endpoint.config))
-    if max(len(listed), len(declaration.outline.components)) > FEW:
-        copies.open()
-        copies.stamps, aws = _stamps(state), replace(aws, copies=copies)
-    seen = seen.but(components=components.described(aws.sagemaker, copies, listed))
-    names = _model_names(state, seen, revisions)
-
-    @contextmanager
-    def dispensable() -> Iterator[None]:
-        try:
-            yield
-        except AwsError as error:
-            excuse(error)
-
-    if copies.in_use and len(names) > FEW:
-        with dispensable():
-            marks = in_bulk.model_marks(aws.sagemaker, copies, _model_names(state, seen, []), names)
-    # Without the listing, there is no time to describe them all before a rollback.
-    unlisted = copies.in_use and errors and endpoint and not marks
-    seen = seen.but(
-        models={
-            name: Resource(name=name, arn="", created=endpoint.created, body=body)
-            if unlisted and endpoint and (body := recorded.get(name))
-            else read(MODELS, name)
-            for name in names
-        }
-    )
-    if endpoint:
-        entries = {entry for revision in (declaration.outline, *revisions) for entry in revision.entries}
-        entries |= state.parts.managed
-        for driver in DRIVERS:
-            with dispensable():
-                reading = driver.read(
-                    aws, endpoint.name, seen.hosts, lambda one: everything or one in entries
-                )
-                seen = seen.but(parts=seen.parts | {driver.part.stored_as: reading})
-    models = [*map(seen.model_body, names), *recorded.values()]
-    served = dict.fromkeys(filter(None, map(package_of, models)))
-    groups = dict.fromkeys(track.group for track in declaration.tracks.values())
-    account = endpoint.arn.split(":")[4] if endpoint else aws.account
-    listings: dict[str, tuple[Version, ...]] = {}
-    with dispensable():
-        ours = {group.lower() for group in groups if not group.startswith("arn:")}
-        ours |= {group for arn in served if (group := _own_group(arn, account))}
-        if copies.in_use and len(ours) > FEW:
-            listings = in_bulk.approved_versions(aws.sagemaker, copies, ours)
-        # A few groups are always listed afresh.
-        lists = copies if len(groups) > FEW else Copies(aws.clock)
-        approved = {
-            group: listings[group.lower()]
-            if group.lower() in listings
-            else lists.listed(
-                resource_key("group", group),
-                tuple[Version, ...],
-                functools.partial(registry.approved_versions, aws.sagemaker, group),
-            )
-            for group in groups
-        }
-        seen = seen.but(approved=approved)
-    tracked = {group.lower() for group in seen.approved}
-    found: dict[str, Package | None] = {}
-    with dispensable():
-        approved_now = {
-            v.arn: v.created for each in (*seen.approved.values(), *listings.values()) for v in each
-        }
-        known = {arn: package for record in state.serving.loaded for arn, package in record.packages.items()}
-        earlier = [arn for one in judged for arn in one.new_packages(None)]
-        # For so many, the listing of a tracked group says all that a rollback needs.
-        earlier = [arn for arn in earlier if not (copies.in_use and _own_group(arn, account) in tracked)]
-        arns = dict.fromkeys([*served, *packages, *earlier])
-        for arn in arns:
-            describe = functools.partial(registry.package, aws.sagemaker, arn, account)
-            if arn in known and arn in approved_now and approved_now[arn] == known[arn].created:
-                found[arn] = known[arn].but(approved=True, approval="Approved")
-            elif arn not in served or len(arns) <= FEW:
-                found[arn] = describe()
-            elif arn in approved_now or _own_group(arn, account) in listings:
-                mark = f"{APPROVED} {approved_now[arn]}" if arn in approved_now else ABSENT
-                found[arn] = copies.described(resource_key("package", arn), Package | None, describe, mark)
-            else:
-                found[arn] = copies.listed(resource_key("package", arn), Package | None, describe)
-    seen = seen.but(packages=found)
-    if endpoint and (tags or declaration.tags or (declaration.manages and not declaration.config_led)):
-        with dispensable():
-            seen = seen.but(tags=sagemaker.tags(aws.sagemaker, endpoint.arn))
-    if declaration.manages:
-        with dispensable():
-            absent = [
-                name for name in declaration.document.get(COMPONENTS, ()) if name not in seen.components
-            ]
-            # A running rollout was planned with this known, and may have a great many still to create.
-            if absent and not (state.running and state.running.plan):
-                seen = seen.but(component_owners=components.owners(aws.sagemaker, absent, state.name))
-        with dispensable():
-            seen = seen.but(alarms=alarms.states(aws.cloudwatch, declaration.verify.get("Alarms", ())))
-    return _scrubbed(seen.but(unread=str(errors[0]) if errors else None), state)
+        seen = seen.but(configs=_configs(reader, state, endpoint))
+        listed = _components(aws, endpoint, seen.configs.get(endpoint.config))
+    if max(len(listed), len(state.declaration.outline.components)) > FEW:
+        reader, copies.stamps = CachedReader(reader, copies), _stamps(state)
+    seen = _with_models(reader, state, seen.but(components=reader.components(listed)), revisions)
+    seen = _with_parts(reader, state, seen, revisions, everything=everything)
+    seen = _with_sources(reader, state, _with_registry(reader, state, seen))
+    seen = _with_what_a_rollout_needs(reader, state, seen, tags=tags)
+    return _scrubbed(seen.but(unread=str(reader.errors[0]) if reader.errors else None), state), reader
 
 
-def _recorded_config(state: State, name: str) -> Json | None:
+def _as_recorded(endpoint: Endpoint, name: str, body: Json) -> Resource:
+    return Resource(name=name, arn="", created=endpoint.created, body=body)
+
+
+def _configs(reader: Reader, state: State, endpoint: Endpoint) -> dict[str, Resource | None]:
     record = state.serving.record
-    return record.content.config if record and record.content and record.config_name == name else None
+    known = (
+        {record.config_name: _as_recorded(endpoint, record.config_name, record.content.config)}
+        if record and record.content
+        else {}
+    )
+    return {name: reader.resource(CONFIGS, name, known.get(name)) for name in _config_names(state, endpoint)}
 
 
-def _mark(model: Resource | None) -> str:
-    return time_fingerprint(model.created) if model else ABSENT
+def _with_models(reader: Reader, state: State, seen: Observation, revisions: list[Revision]) -> Observation:
+    recorded = {
+        name: _as_recorded(seen.endpoint, name, body)
+        for record in state.serving.loaded
+        for name, body in record.models.items()
+        if body and seen.endpoint
+    }
+    names, in_use = _model_names(state, seen, revisions), _model_names(state, seen, [])
+    return seen.but(models=reader.models(names, in_use, recorded))
+
+
+def _with_parts(
+    reader: Reader, state: State, seen: Observation, revisions: list[Revision], *, everything: bool
+) -> Observation:
+    if seen.endpoint is None:
+        return seen
+    entries = state.parts.managed.union(*(one.entries for one in (state.declaration.outline, *revisions)))
+    parts = {}
+    for driver in DRIVERS:
+        with reader.dispensable():
+            parts[driver.part.stored_as] = driver.read(
+                reader.aws, seen.endpoint.name, seen.hosts, lambda one: everything or one in entries
+            )
+    return seen.but(parts=parts)
+
+
+def _with_registry(reader: Reader, state: State, seen: Observation) -> Observation:
+    builds = [*map(seen.model_body, seen.models), *(slot.build for slot, _ in state.loaded_slots)]
+    served = dict.fromkeys(filter(None, map(package_of, builds)))
+    groups = dict.fromkeys(track.group for track in state.declaration.tracks.values())
+    listings: Listings = {}
+    with reader.dispensable():
+        listings = reader.approved(
+            groups, {group for arn in served if (group := own_group(arn, reader.aws.account))}
+        )
+        seen = seen.but(approved={group: listings[group] for group in groups})
+    # A package that is still listed with its time of creation is as it was when it was loaded.
+    created = {version.arn: version.created for versions in listings.values() for version in versions}
+    found: dict[str, Package | None] = {
+        arn: package.but(approved=True, approval="Approved")
+        for record in state.serving.loaded
+        for arn, package in record.packages.items()
+        if arn in served and arn in created and created[arn] == package.created
+    }
+    # So is an adapter's, of which nothing but the approval matters any more.
+    adapters = {slot.package for slot, _ in state.loaded_slots if slot.has_own_container} & created.keys()
+    with reader.dispensable():
+        found |= reader.packages(
+            [arn for arn in served if arn not in found and arn not in adapters], listings
+        )
+    return seen.but(packages=found, off_stage=off_stage(state, seen))
+
+
+def _with_sources(reader: Reader, state: State, seen: Observation) -> Observation:
+    """Those of what was loaded, and of what would be if the endpoint read its config and models again."""
+    if seen.endpoint is None:
+        return seen
+    named = sources_of_content(seen.content(seen.endpoint.config), seen.packages)
+    users: dict[Source, list[str]] = {source: [] for source in readable([*serving_sources(state), *named])}
+    models = {name: seen.model_body(name) for name in seen.models}
+    for name, live in seen.components.items():
+        for source in readable(sources_of_content(component_content(name, live.body, models), seen.packages)):
+            users.setdefault(source, []).append(f"{name} {live.modified.timestamp()}")
+    return seen.but(sources=reader.sources(users))
+
+
+def _with_what_a_rollout_needs(reader: Reader, state: State, seen: Observation, *, tags: bool) -> Observation:
+    aws, declaration = reader.aws, state.declaration
+    if seen.endpoint and (tags or declaration.tags or (declaration.manages and not declaration.config_led)):
+        with reader.dispensable():
+            seen = seen.but(tags=sagemaker.tags(aws.sagemaker, seen.endpoint.arn))
+    if not declaration.manages:
+        return seen
+    absent = [name for name in declaration.outline.components if name not in seen.components]
+    # A running rollout was planned with this known, and may have a great many still to create.
+    if absent and not (state.running and state.running.plan):
+        with reader.dispensable():
+            seen = seen.but(component_owners=components.owners(aws.sagemaker, absent, state.name))
+    with reader.dispensable():
+        seen = seen.but(alarms=alarms.states(aws.cloudwatch, declaration.verify.get("Alarms", ())))
+    return seen
 
 
 def _stamps(state: State) -> dict[str, str]:
@@ -190,11 +167,6 @@ def _stamps(state: State) -> dict[str, str]:
         for items in (state.applied.parts.values() if state.applied else ())
         for host, item in items.items()
     }
-
-
-def _own_group(package: str, account: str) -> str | None:
-    group = group_arn(package)
-    return group_name(group) if group and group.split(":")[4] == account else None
 
 
 def _components(aws: Aws, endpoint: Endpoint, config: Resource | None) -> dict[str, str]:

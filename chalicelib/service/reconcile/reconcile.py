@@ -5,13 +5,11 @@ from datetime import timedelta
 from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.outcome import Later
-from chalicelib.core.changes.rollout import Trigger
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.domain.drift.failed_update import with_refusal
 from chalicelib.domain.review.review import review
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.rollouts.start import advance
-from chalicelib.domain.sources.uses import copy_keys
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.next_look import next_look
 from chalicelib.parts.drivers import DRIVERS
@@ -52,7 +50,7 @@ def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -
     pause, looked_again = None, False
     for _ in range(_ROUNDS):
         before, pause = progress.state, run_steps(service, progress)
-        progress.state = admission.warn_others(service, before, progress.state)
+        progress.state = admission.warn_others(service, progress.state)
         if pause:
             waits = progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK
             if (hinted and waits) or _has_swapped(before, progress):
@@ -79,12 +77,6 @@ def _has_swapped(before: State, progress: Progress) -> bool:
     done = progress.running.executing
     start = before.running.executing.cursor if before.running and before.running.plan else 0
     return any(step.swaps for step in done.plan.steps[start : done.cursor])
-
-
-def _heal_begins(before: State, state: State) -> bool:
-    """One that starts containers, which must not load an artifact or image that was changed since it was read."""
-    running = None if before.running else state.running
-    return bool(running and running.rollout.trigger is Trigger.HEAL and running.plan and running.plan.swaps)
 
 
 def _just_stopped(progress: Progress) -> bool:
@@ -137,8 +129,5 @@ class _Looks:
         reviewed = review(with_decisions(service, situation))
         admission.clear_own_suspects(service, reviewed.situation)
         advanced = advance(reviewed.situation, reviewed.resolution)
-        if _heal_begins(state, advanced) and (trusted := copies.taken_on_trust(copy_keys(advanced))):
-            self._outdated = trusted
-            return self.at(state)
         state = admission.admit(service, reviewed.situation, advanced)
         return with_advice(service, reviewed.situation.with_state(with_authors(service, state)))

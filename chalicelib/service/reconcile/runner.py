@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.finding import PATIENCE
+from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.outcome import (
     Blame,
     Displaced,
@@ -17,21 +18,25 @@ from chalicelib.core.changes.outcome import (
     StandDown,
 )
 from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
-from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Watch
+from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Invoke, PutComponent, Watch
 from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.domain.rollouts.closing import entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import interrupted, paused
 from chalicelib.domain.state.running import Ending
 from chalicelib.platform import log
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.entering import stopped_at_the_door
 from chalicelib.service.reconcile.observe import environments_of
 from chalicelib.service.reconcile.situations import gate_facts
 from chalicelib.service.steps import perform
-from chalicelib.service.steps.progress import Progress
+from chalicelib.service.steps.progress import Progress, in_smaller_batches
 from chalicelib.service.steps.ramp import trouble_between_shares
 from chalicelib.service.steps.verification import still_loaded
 
 _MOST_FAULTS = 8
+_FAULTS_BEFORE_CALLING = 2
+"""One throttled call is routine, and is over within seconds."""
 _MOST_REPLANS = 10
 _LONGEST_BACKOFF = 300
 _STEPS_A_PASS = 8
@@ -63,7 +68,7 @@ def run_steps(service: Service, progress: Progress) -> Later | None:
 def _end(progress: Progress) -> None:
     """Steps on parts may have waited for a long time since the switch, so success is confirmed once more."""
     running, last = progress.running, progress.running.executing.plan.steps[-1:]
-    confirmed = running.ending or running.ramp_start or any(s.swaps or isinstance(s, Bake) for s in last)
+    confirmed = running.ending or running.ramp or any(s.swaps or isinstance(s, Bake) for s in last)
     if running.arrived_as and not confirmed:
         # What was seen at the switch stands if the endpoint cannot be read now.
         with suppress(AwsError):
@@ -87,7 +92,7 @@ def _unless_paused(service: Service, progress: Progress, step: BaseStep) -> Outc
 def _attempt(progress: Progress, step: BaseStep) -> Outcome:
     progress.running = progress.running.reporting(StepStatus.RUNNING)
     try:
-        return perform(step, progress)
+        return stopped_at_the_door(step, progress) or perform(step, progress)
     except AwsError as error:
         log.warning("A step met an error", step=str(step), error=str(error))
         # With an intent, AWS may be carrying the change out, so an unreadable endpoint is no reason to give up.
@@ -98,6 +103,8 @@ def _attempt(progress: Progress, step: BaseStep) -> Outcome:
             return Retry(str(error)) if progress.faults < 2 or step.part else Replan(str(error))
         if error.passing or (step.verifies and error.meaning is Meaning.DENIED):
             return Retry(str(error))
+        if error.meaning is Meaning.QUOTA and (smaller := in_smaller_batches(progress, str(error))):
+            return smaller
         return Failed(str(error), Blame.QUOTA if error.meaning is Meaning.QUOTA else Blame.UNKNOWN)
 
 
@@ -112,14 +119,20 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
         case Later(_, why):
             progress.running = running.waiting(why, now)
             return outcome
-        case Retry(why, pause_given) if progress.faults < _MOST_FAULTS:
-            backoff = pause_given or timedelta(seconds=min(3 * 2**progress.faults, _LONGEST_BACKOFF))
+        case Retry(why, pause_given) if progress.faults < _MOST_FAULTS or _keeps_trying(progress, step):
+            backoff = pause_given or timedelta(
+                seconds=min(3 * 2 ** min(progress.faults, 10), _LONGEST_BACKOFF)
+            )
             progress.running = running.retrying(why, now + backoff)
-        case Replan(why) if running.replans < _MOST_REPLANS and not (running.ending or running.ramp_start):
+            if pause_given or progress.faults > _FAULTS_BEFORE_CALLING:
+                _call_for_help(progress, step, why)
+        case Replan(why) if running.replans < _MOST_REPLANS and not (running.ending or running.ramp):
             log.info("Planning again", why=why)
             progress.running = running.replanning(outcome)
-        case StandDown(why):
-            stopped = running.stopping(Ending(status=RolloutStatus.CANCELLED, error=why))
+        case StandDown(why, at_the_door):
+            stopped = running.stopping(
+                Ending(status=RolloutStatus.CANCELLED, error=why, at_the_door=at_the_door)
+            )
             progress.running = stopped.past_step(StepStatus.SKIPPED)
         case Displaced(why):
             _stop_displaced(progress, outcome)
@@ -130,6 +143,25 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
             blame = Blame.OURSELVES if step.verifies else Blame.UNKNOWN
             _fail(progress, step, Failed(f"Gave up after repeated tries. {why}", blame))
     return None
+
+
+def _keeps_trying(progress: Progress, step: BaseStep) -> bool:
+    """A way back is not given up. One that has detached autoscaling ends to put that back, and then starts again."""
+    return progress.running.goes_back and not (
+        step.part or progress.running.ending or progress.state.parts.pending
+    )
+
+
+def _call_for_help(progress: Progress, step: BaseStep, why: str) -> None:
+    running = progress.running
+    if not running.goes_back or step.part or running.called_for_help or running.rollout.attempt:
+        return
+    details = (why, "It goes on trying. Any rollout that you ask for takes over.")
+    entry = entry_for(running.rollout, Action.NOTICE, "cannot go back yet", progress.aws.clock.now())
+    progress.running = running.having_called_for_help()
+    progress.state = progress.state.noting(
+        entry.but(details=details, loud=True, next_command=f"sagekeeper status {progress.state.name}")
+    )
 
 
 def _stop_displaced(progress: Progress, found: Displaced) -> None:
@@ -143,8 +175,19 @@ def _fail(progress: Progress, step: BaseStep, failure: Failed) -> None:
         progress.change(progress.state.parts.failed_at(step.part, why))
     else:
         error = f"Verification failed. {why}" if step.verifies else why
+        own = (
+            step.subjects
+            if isinstance(step, Invoke)
+            else (step.name,)
+            if isinstance(step, PutComponent)
+            else ()
+        )
         ending = Ending(
-            status=RolloutStatus.FAILED, error=error, blame=failure.blame, unverified=step.verifies
+            status=RolloutStatus.FAILED,
+            error=error,
+            blame=failure.blame,
+            unverified=step.verifies,
+            hosts=failure.hosts or own,
         )
         progress.running = progress.running.stopping(ending)
     progress.running = progress.running.past_step(StepStatus.FAILED, why)

@@ -1,45 +1,36 @@
 """Joins what AWS says of an endpoint to what the rest of the installation allows it."""
 
-from collections.abc import Container, Iterable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from chalicelib.aws.copies import FEW, Copies, Cache
+from chalicelib.aws.copies import FEW, Cache, Copies
 from chalicelib.aws.errors import AwsError, OutOfTime
-from chalicelib.core.changes.rollout import Trigger
-from chalicelib.domain.rollouts.retreat import rejected_keys
+from chalicelib.aws.sagemaker import MODELS
+from chalicelib.domain.declaration.revision import Revision
+from chalicelib.domain.review.record import record_facts
+from chalicelib.domain.rollouts.rollback import automatic
 from chalicelib.domain.situation import Earlier, Situation
 from chalicelib.domain.state.state import State
 from chalicelib.gates.facts import GateFacts, Shared
 from chalicelib.platform import log
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.builds import with_landing_read, with_what_is_wanted
 from chalicelib.service.reconcile.observe import observe
-from chalicelib.service.reconcile.sources import with_packages, with_sources
-
-_JUST_CHECKED = timedelta(seconds=20)
-"""The request read a rollback's artifacts and images. One that starts this soon is not slowed by reading them again."""
+from chalicelib.service.reconcile.reader import Reader
 
 
 def situation_of(
-    service: Service,
-    state: State,
-    packages: Iterable[str] = (),
-    earlier: Sequence[Earlier] = (),
-    *,
-    partial: bool = False,
-    copies: Copies,
+    service: Service, state: State, earlier: Sequence[Earlier] = (), *, partial: bool = False, copies: Copies
 ) -> Situation:
-    if not earlier and _is_about_to_go_back(state, service.now()):
-        earlier = service.states.good_revisions(state)
-    revisions = [one.revision for one in earlier if one.revision]
+    facts, after = gate_facts(service, state), state.declaration.after
+    if after and (upstream := service.states.summary(after.endpoint)):
+        facts = facts.but(upstream=upstream.soaks)
     try:
-        seen = observe(service.aws, state, packages, revisions, partial=partial, copies=copies)
-        if not earlier and rejected_keys(state, seen, state.applied, state.heading_for):
-            earlier = service.states.good_revisions(state)
-            if not copies.in_use:
-                seen = with_packages(service.aws, seen, [one.revision for one in earlier if one.revision])
-        seen = with_sources(
-            service.aws, state, seen, [one.revision for one in earlier if one.revision], copies
-        )
+        revisions = [one.revision for one in earlier if one.revision]
+        seen, reader = observe(service.aws, state, revisions, partial=partial, copies=copies)
+        seen = seen.but(gates=facts)
+        seen = seen if earlier else with_what_is_wanted(reader, state, seen)
     except AwsError as error:
         _keep(service, state, copies, finished=False)
         if isinstance(error, OutOfTime) and copies.in_use:
@@ -47,19 +38,28 @@ def situation_of(
             raise OutOfTime(state.name, why) from None
         raise
     _keep(service, state, copies, finished=not seen.unread)
-    facts, after = gate_facts(service, state), state.declaration.after
-    if after and (upstream := service.states.summary(after.endpoint)):
-        facts = facts.but(upstream=upstream.soaks)
-    return Situation(state, seen.but(gates=facts), service.settings.installation, earlier)
+    situation = Situation(state, seen, service.settings.installation, earlier)
+    running = state.running
+    turning = running and running.reverting and not running.plan
+    if earlier or not (turning or automatic.is_due(state, seen, state.heading_for)):
+        return situation
+    situation = replace(situation, earlier=service.states.good_revisions(state))
+    return with_landing_read(service.aws, _with_others_models(reader, situation), _automatic_target)
 
 
-def _is_about_to_go_back(state: State, now: datetime) -> bool:
-    if state.running:
-        return bool(state.running.reverting and not state.running.plan)
-    return any(
-        one.trigger is Trigger.ROLLBACK and now - one.requested_at > _JUST_CHECKED
-        for one in state.rollouts.queue
-    )
+def _with_others_models(reader: Reader, situation: Situation) -> Situation:
+    """A good revision may name a model that is somebody else's, and that nothing uses now."""
+    slots = (slot for one in situation.earlier if one.revision for slot in one.revision.slots)
+    models = dict(situation.seen.models)
+    with suppress(AwsError):
+        for name in {slot.key for slot in slots if slot.build is None} - models.keys():
+            models[name] = reader.resource(MODELS, name, None)
+    return replace(situation, seen=situation.seen.but(models=models))
+
+
+def _automatic_target(situation: Situation) -> Revision | None:
+    landing = automatic.aim(situation.then(record_facts))
+    return landing.target if landing else None
 
 
 def copies_for(

@@ -1,10 +1,10 @@
 """Reads who approved an endpoint's versions, and who made its changes. A failure here stops nothing."""
 
-from chalicelib.aws import authors
+from chalicelib.aws import authors, registry
 from chalicelib.aws.errors import AwsError
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.authors import Decision
-from chalicelib.core.resources.packages import package_of, version_number
+from chalicelib.core.resources.packages import Package, package_of, version_number
 from chalicelib.domain.provenance.naming import author_of, named
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
@@ -38,7 +38,7 @@ def with_decisions(service: Service, situation: Situation) -> Situation:
     ]
     # Rejections come first, then what is about to be deployed, and last what already serves.
     for arn in sorted(unread, key=lambda arn: (approval[arn], arn in seen.packages))[:_READS_A_LOOK]:
-        if read := _decision(service, arn, approval[arn]):
+        if read := _decision(service, arn, seen.packages.get(arn), approval[arn]):
             decisions[arn.lower()] = read
     in_use = {arn.lower() for arn in wanted}
     for arn in [arn for arn in decisions if arn not in in_use][:-_KEPT_DECISIONS]:
@@ -69,9 +69,19 @@ def with_authors(service: Service, state: State) -> State:
     return traced
 
 
-def _decision(service: Service, arn: str, approved: bool) -> Decision | None:
+def _decision(service: Service, arn: str, known: Package | None, approved: bool) -> Decision | None:
+    """None if that is to be tried again, as when the approval has just changed."""
     try:
-        return authors.decision(service.aws.sagemaker, arn, approved=approved)
+        package = (
+            known
+            if known and known.just_read
+            else registry.package(service.aws.sagemaker, arn, service.aws.account)
+        )
     except AwsError as error:
         log.warning("Who approved or rejected a version could not be read", error=str(error))
         return None if error.passing else Decision(approved=approved)
+    if package is None or package.created is None:
+        return Decision(approved=approved) if package or not approved else None
+    if package.approved != approved:
+        return None
+    return Decision(approved=approved, status=package.approval, actor=package.editor, note=package.note)

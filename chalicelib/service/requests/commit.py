@@ -1,6 +1,6 @@
 """What every request does: read AWS, commit once, and ask the worker to look."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -40,7 +40,6 @@ def looked_at(service: Service, state: State) -> State:
 def situation_for(
     service: Service,
     state: State,
-    packages: Iterable[str] = (),
     earlier: Sequence[Earlier] = (),
     *,
     partial: bool = False,
@@ -50,7 +49,7 @@ def situation_for(
     outdated = set(copy_keys(state)) if afresh else ()
     copies = copies_for(service, state.name, quick=not afresh, outdated=outdated)
     with service.aws.sagemaker.within(_LONGEST_LOOK), service.aws.autoscaling.within(_LONGEST_LOOK):
-        return situation_of(service, state, packages, earlier, partial=partial, copies=copies)
+        return situation_of(service, state, earlier, partial=partial, copies=copies)
 
 
 def commit(

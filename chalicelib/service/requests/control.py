@@ -12,7 +12,7 @@ from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests import control
 from chalicelib.domain.requests.roll_out import check_managed
 from chalicelib.domain.review.review import review
-from chalicelib.domain.rollouts import ramping
+from chalicelib.domain.rollouts.rollback import undo
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.preview import Preview, preview
 from chalicelib.domain.views.summary import Summary, summary_of
@@ -59,7 +59,7 @@ def plan_cancel(service: Service, name: str, rollout_id: str, actor: str) -> Pre
     state = known(service.states.load(name))
     rollout, before = rollout_of(service, state, rollout_id), situation_for(service, state)
     after, resolution = review(before.with_state(control.cancel(before, rollout, actor, None)))
-    if back := ramping.way_back_of(after.state, rollout):
+    if back := undo.plan_of(after.state, rollout):
         return preview(after.state, state.applied, back)
     target, queued = resolution.target, after.state.rollouts.newest_queued
     plan = make_plan(after, target, queued.scope) if target and queued else Plan()

@@ -9,6 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from chalicelib.alerts.slack import DEFAULT_CHANNEL
 from chalicelib.aws import registry
 from chalicelib.aws.errors import AwsError
+from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.errors import Fault, suggestion
 from chalicelib.domain.situation import Situation
 from chalicelib.platform import log
@@ -29,7 +30,8 @@ def unknown_names(service: Service, situation: Situation) -> Iterator[Fault]:
         # Another account's groups cannot be listed.
         foreign = track.group.startswith("arn:") and f":{service.settings.account}:" not in track.group
         if not (foreign or seen.approved.get(track.group)):
-            path, name = f"Models.{key}.Track.ModelPackageGroupName", track.group.rpartition("/")[2]
+            block = COMPONENTS if key in declaration.own_containers else "Models"
+            path, name = f"{block}.{key}.Track.ModelPackageGroupName", track.group.rpartition("/")[2]
             yield from _unless_among(
                 groups, name, path, "which is no package group in this account and region"
             )

@@ -1,16 +1,19 @@
 """Takes requests from people: each reads AWS, decides, commits once, and asks the worker to look."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from chalicelib.core.changes.rollout import Rollout, Trigger
+from chalicelib.aws import registry
+from chalicelib.core.changes.rollout import Asker, Rollout, Trigger
 from chalicelib.core.errors import Conflict
 from chalicelib.core.values import Value
+from chalicelib.domain.declaration.revision import NOTHING
 from chalicelib.domain.requests import roll_back as rolling_back
 from chalicelib.domain.requests import roll_out as rolling_out
 from chalicelib.domain.requests.choices import RolloutRequest, packages_in
 from chalicelib.domain.requests.ramp import ramp_up
 from chalicelib.domain.requests.roll_back import WayBack
-from chalicelib.domain.requests.roll_out import Accepted, check_managed
+from chalicelib.domain.requests.roll_out import Accepted, Resumption, check_managed
 from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.review.review import review
 from chalicelib.domain.situation import Earlier, Situation
@@ -20,6 +23,7 @@ from chalicelib.domain.views.preview import Preview, preview, with_pins
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.facts import GateFacts
 from chalicelib.service.context import Service
+from chalicelib.service.reconcile.builds import with_landing_read
 from chalicelib.service.reconcile.owners_config import with_config
 from chalicelib.service.requests.commit import commit, known, situation_for
 
@@ -45,7 +49,13 @@ class Answer(Value):
 
 def roll_out(service: Service, name: str, request: RolloutRequest, options: Options) -> Answer:
     def decide(state: State) -> tuple[Situation, Accepted]:
-        situation = _reviewed(service, state, options, packages_in(request, state))
+        situation = _reviewed(service, state, options)
+        seen, aws = situation.seen, service.aws
+        arns = [arn for arn in packages_in(request, state, seen) if arn not in seen.packages]
+        named = {arn: registry.package(aws.sagemaker, arn, aws.account) for arn in arns}
+        # A person may name a version that is at another stage than is tracked.
+        off_stage = {} if request.models else seen.off_stage
+        situation = replace(situation, seen=seen.but(packages=seen.packages | named, off_stage=off_stage))
         if request.ramp:
             return situation, ramp_up(situation, request, request.ramp, options.actor, options.reason)
         asked = rolling_out.with_config_to_retry(state, request)
@@ -57,27 +67,45 @@ def roll_out(service: Service, name: str, request: RolloutRequest, options: Opti
 
 def roll_back(service: Service, name: str, way: WayBack, options: Options) -> Answer:
     def decide(state: State) -> tuple[Situation, Accepted]:
-        situation = _reviewed(service, state, options, (), service.states.good_revisions(state), partial=True)
+        situation = _reviewed(service, state, options, service.states.good_revisions(state), partial=True)
+        situation = replace(situation, seen=situation.seen.but(off_stage={}))
+        situation = with_landing_read(
+            service.aws, situation, lambda one: rolling_back.aim(one, way)[1].target
+        )
         return situation, rolling_back.roll_back(situation, way, options.actor, options.reason)
 
     def repeats(state: State) -> Rollout | None:
         """Asking again while a rollback is on its way must not go one revision further back."""
-        rollbacks = [rollout for rollout in state.rollouts.open if rollout.trigger is Trigger.ROLLBACK]
+        rollbacks = [
+            rollout
+            for rollout in state.rollouts.open
+            if rollout.trigger is Trigger.ROLLBACK and rollout.asker is Asker.PERSON
+        ]
         # One that undoes only the weights does not answer a request for more.
         same = [
             one
             for one in rollbacks
             if one.scope.content or way.weights_only or not _has_models_to_restore(state)
         ]
-        return same[-1] if same and way.revision is None and not options.dry_run else None
+        # Nor does one that leaves a named model as it is.
+        going = {
+            key
+            for key, pin in state.spec.pins.models.items()
+            if pin.model != (state.applied or NOTHING).builds.get(key)
+        }
+        return (
+            same[-1]
+            if same and going >= set(way.models) and way.revision is None and not options.dry_run
+            else None
+        )
 
     return _request(service, name, options, decide, repeats)
 
 
-def resume(service: Service, name: str, options: Options) -> Answer:
+def resume(service: Service, name: str, which: Resumption, options: Options) -> Answer:
     def decide(state: State) -> tuple[Situation, Accepted]:
         situation = _reviewed(service, state, options)
-        return situation, rolling_out.resume(situation, options.actor, options.reason)
+        return situation, rolling_out.resume(situation, which, options.actor, options.reason)
 
     return _request(service, name, options, decide)
 
@@ -146,12 +174,11 @@ def _reviewed(
     service: Service,
     state: State,
     options: Options,
-    packages: Iterable[str] = (),
     earlier: Sequence[Earlier] = (),
     *,
     partial: bool = False,
 ) -> Situation:
-    situation = situation_for(service, state, packages, earlier, partial=partial)
+    situation = situation_for(service, state, earlier, partial=partial)
     state = record_facts(situation)
     serving = status_of(state).revision
     if options.expected_revision not in (None, serving):

@@ -7,6 +7,7 @@ from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.aws.sagemaker import CONFIGS, ENDPOINTS, MODELS
 from chalicelib.core.changes.outcome import Displaced, Done, Failed, Later, Outcome, Replan, Retry, StandDown
 from chalicelib.core.changes.steps import (
+    NOTHING_TO_DO,
     CreateEndpoint,
     DeleteFailedEndpoint,
     Move,
@@ -113,6 +114,9 @@ def _(step: SetInPlace, progress: Progress) -> Outcome:
         return Displaced("Somebody else moved the endpoint to another config.", THE_ENDPOINT)
     if step.expects and all(unequal_shares(ours, endpoint.weights) for ours in (step.expects, step.weights)):
         return Displaced("Somebody else changed the weights, so they are left as they are.", THE_ENDPOINT)
+    live = (endpoint.capacities.get(VariantCapacity(str(step.variant), kind), 0) for kind in step.capacities)
+    if step.only_up and not progress.intent and min(live) >= max(step.capacities.values()):
+        return Done(note=NOTHING_TO_DO)
     if endpoint.busy:
         return _busy(endpoint, _IN_PLACE_POLL)
     if not {*step.weights, *filter(None, [step.variant])} <= endpoint.weights.keys():
@@ -148,7 +152,7 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
         ]
     if step.strategy:
         request["DeploymentConfig"] = step.strategy
-    aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces else None
+    aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces is not None else None
     # An owner's config was read when the plan was made, and its copy is only passed through.
     incoming = step.loads if step.owners else _read_back(step, progress)
     progress.change(progress.state.serving.loading(incoming).with_strategy_aside(aside))

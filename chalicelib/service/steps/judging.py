@@ -155,9 +155,10 @@ class _Looking:
         found = [one if one.verdict is Verdict.WORSE else promoted.get(one.subject, one) for one in found]
         progress.running = progress.running.with_evidence(found)
         if worse := [one.summary for one in found if one.verdict is Verdict.WORSE]:
-            return Failed(f"{'. '.join(worse)}.", Blame.MODEL)
+            hosts = tuple(one.subject for one in found if one.verdict is Verdict.WORSE)
+            return Failed(f"{'. '.join(worse)}.", Blame.MODEL, hosts)
         unsure = [one.summary for one in found if one.verdict is Verdict.INCONCLUSIVE]
-        if unsure and not progress.running.executing.told:
+        if unsure and not progress.running.executing.said_inconclusive:
             self._tell(unsure)
         waiting = unsure or [one.summary for one in found if one.verdict is Verdict.JUDGING]
         return Later(_POLL, waiting[0]) if waiting else Done()

@@ -8,9 +8,11 @@ from typing import Any, Generic
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.outcome import Blame, Done, Failed, Intent, Later, Outcome, Replan, Retry
-from chalicelib.core.changes.steps import BaseStep
+from chalicelib.core.changes.steps import BaseStep, PutComponent, UpdateEndpoint
+from chalicelib.core.resources.strategy import in_batches
+from chalicelib.core.resources.traffic import weights
 from chalicelib.core.values import Json
-from chalicelib.domain.rollouts.closing import entry_for
+from chalicelib.domain.rollouts.finish import pause_before_going_back
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.state import Piece, State
 from chalicelib.parts.drivers import DRIVERS
@@ -20,8 +22,6 @@ from chalicelib.service.context import Service
 POLL = 90
 """Seconds between looks while AWS swaps a fleet. Its events normally bring the news sooner."""
 
-_ROLLBACK_PAUSES = (1, 5, 20, 60, 180)
-"""Minutes."""
 
 _DOUBT = timedelta(minutes=1)
 
@@ -150,27 +150,33 @@ def must_detach(progress: Progress, error: AwsError, hosts: list[str]) -> Outcom
 
 
 def not_carried_out(progress: Progress, what: str, reason: str | None) -> Outcome:
-    """AWS took the change and could not make it. A rollback that finds no capacity keeps trying."""
+    """AWS took the change and could not make it. A way back that finds no capacity keeps trying."""
     failure = Failed(f"{what}: {reason or 'AWS gave no reason.'}", Blame.of(reason))
     if failure.blame is not Blame.CAPACITY or not progress.running.goes_back:
         return failure
     # Autoscaling that is detached must not stay so for hours.
-    pauses = _ROLLBACK_PAUSES[:2] if progress.state.parts.pending else _ROLLBACK_PAUSES
-    if progress.faults >= len(pauses):
+    if progress.state.parts.pending and progress.faults >= 2:
         return failure
-    if progress.faults == 0:
-        rollout = progress.running.rollout
-        entry = entry_for(
-            rollout, Action.NOTICE, "cannot go back yet, for lack of capacity", progress.aws.clock.now()
-        )
-        details = (
-            failure.why,
-            f"It is tried up to {len(pauses)} more times. Any rollout that you ask for takes over.",
-        )
-        progress.change(
-            progress.state.history.noting(
-                entry.but(details=details, next_command=f"sagekeeper status {progress.state.name}")
-            )
-        )
+    if isinstance(progress.running.executing.step, PutComponent) and (
+        smaller := in_smaller_batches(progress, failure.why)
+    ):
+        return smaller
     progress.note(None)
-    return Retry(failure.why, timedelta(minutes=pauses[progress.faults]))
+    return Retry(failure.why, pause_before_going_back(progress.faults))
+
+
+def in_smaller_batches(progress: Progress, why: str) -> Replan | None:
+    """For a way back that has found no room, if AWS would take smaller batches than the last."""
+    running, step = progress.running, progress.running.executing.step
+    counts = [
+        one.count or 0 for one in progress.state.last_look.serving if step and one.name in step.starts[:1]
+    ]
+    if (
+        isinstance(step, UpdateEndpoint)
+        and step.loads.content
+        and len(weights(step.loads.content.config)) > 1
+    ):
+        return None
+    if running.goes_back and step and step.swaps and in_batches(sum(counts), running.halvings + 1, ""):
+        return Replan(why, smaller_batches=True)
+    return None

@@ -20,8 +20,8 @@ _MOVED = Displaced("Somebody else changed the weights, so they are left as they 
 
 def trouble_between_shares(step: BaseStep, progress: Progress) -> Outcome | None:
     """Instances take long to come and a freeze may last, and all the while the variant serves its last share."""
-    start, phase = progress.running.ramp_start, progress.running.executing
-    if start is None or step.always or phase.intent or isinstance(step, JudgeShare):
+    start, phase = progress.running.start, progress.running.executing
+    if not (start and progress.running.ramp) or step.always or phase.intent or isinstance(step, JudgeShare):
         return None
     passed = [one for one in phase.plan.steps[: phase.cursor] if isinstance(one, JudgeShare)]
     coming = next(one for one in phase.plan.steps[phase.cursor :] if isinstance(one, JudgeShare))

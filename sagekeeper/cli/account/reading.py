@@ -14,7 +14,6 @@ from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.state import State
 from chalicelib.platform import Platform
 from chalicelib.service.reconcile.observe import observe
-from chalicelib.service.reconcile.sources import with_sources
 from sagekeeper.cli.connection import aws_session, plain_errors, require_account
 from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
@@ -78,6 +77,6 @@ def endpoint_names(aws: Aws) -> list[str]:
 
 def look(aws: Aws, name: str, *, everything: bool) -> Situation:
     state = State(name=name)
-    seen = observe(aws, state, tags=True, everything=everything)
-    situation = Situation(state, with_sources(aws, state, seen), "")
+    seen, _ = observe(aws, state, tags=True, everything=everything)
+    situation = Situation(state, seen, "")
     return situation.with_state(record_facts(situation))

@@ -79,6 +79,9 @@ def rollback(
     revision: Annotated[
         str | None, typer.Option(metavar="ID", help="From: history NAME --revisions.")
     ] = None,
+    model: Annotated[
+        Pairs, typer.Option(metavar="KEY", help="Only this model or adapter goes back, on today's config.")
+    ] = None,
     weights: Annotated[
         bool, typer.Option("--weights", help="Undo only the last change of weights, in place.")
     ] = False,
@@ -88,22 +91,28 @@ def rollback(
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
-    """Go back to the last good revision, pin it, and block the models that are left."""
+    """Go back to the last good revision, pin it, and mark what is left as bad."""
     terms = _terms(reason, expected_revision, expected_target, dry_run)
-    return _start(shell, name, "rollback", {"revision": revision, "weights_only": weights} | terms, no_wait)
+    way = {"revision": revision, "weights_only": weights, "models": model}
+    return _start(shell, name, "rollback", way | terms, no_wait)
 
 
 def resume(
     shell: Shell,
     name: Name,
+    model: Annotated[
+        Pairs, typer.Option(metavar="KEY", help="Drop only this model's or adapter's pin.")
+    ] = None,
+    weights: Annotated[bool, typer.Option("--weights", help="Drop only the pin on the weights.")] = False,
     reason: Reason = None,
     expected_revision: Expected = None,
     expected_target: Target = None,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
-    """Drop the pins and follow the declaration again. What is blocked stays blocked."""
-    status = _send(shell, name, "resume", _terms(reason, expected_revision, expected_target, dry_run))
+    """Drop the pins and follow the declaration again. What is bad stays bad."""
+    terms = _terms(reason, expected_revision, expected_target, dry_run)
+    status = _send(shell, name, "resume", {"models": model, "weights": weights} | terms)
     if dry_run:
         return _preview(shell, status)
     ended = follow(shell, name, status["rollout"]) if is_open(status["rollout"]) and not no_wait else None

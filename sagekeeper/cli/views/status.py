@@ -85,7 +85,10 @@ def show_status(out: Terminal, status: Json) -> None:
     if status["muted_until"]:
         out.say(f"  Muted until {when(status['muted_until'])}")
     if pins := status["pins"]:
-        out.say("  Pinned: ", "; ".join(_pins(pins)), (f"  (sagekeeper resume {status['endpoint']})", "dim"))
+        way_out = f"  (sagekeeper resume {status['endpoint']}" + (
+            " drops them all)" if _pins(pins)[1:] else ")"
+        )
+        out.say("  Pinned: ", "; ".join(_pins(pins)), (way_out, "dim"))
     if rollout := status["rollout"]:
         out.say(f"  Rollout {rollout['id']} ({rollout['trigger']}): ", word(rollout["status"]))
         for step in rollout["steps"]:

@@ -1,5 +1,10 @@
 from chalicelib.core.changes.outcome import Blame
-from chalicelib.domain.review.lifting import after_declaring, without_ended_blocks, without_spent_blocks
+from chalicelib.domain.review.lifting import (
+    after_declaring,
+    without_ended_blocks,
+    without_run_out_blocks,
+    without_spent_blocks,
+)
 from chalicelib.domain.state.blocks import Cause
 from tests.tables import (
     DRIFT,
@@ -29,7 +34,8 @@ ROLLING = declare(DeploymentConfig={"RollingUpdatePolicy": {"WaitIntervalInSecon
     }
 )
 def test_whether_a_block_ends_by_itself(given, answer):
-    assert (not without_ended_blocks(situation(**given)).spec.blocks) == answer
+    now = situation(**given)
+    assert (not without_ended_blocks(now.with_state(without_run_out_blocks(now))).spec.blocks) == answer
 
 
 @table(

@@ -25,7 +25,7 @@ SUCCEEDED = Ending(status=RolloutStatus.SUCCEEDED)
 CANCELLED = Ending(status=RolloutStatus.CANCELLED)
 SUPERSEDED = Ending(status=RolloutStatus.SUPERSEDED)
 BAKING, BAKED = running(steps=SWAP_AND_BAKE, done=2), running(steps=SWAP_AND_BAKE, done=3)
-TURNED = BAKING.turning_round(revision(1), "It answered wrongly.").following(Plan(steps=SWAP))
+TURNED = BAKING.turning_round(revision(1), revision(2), "It answered wrongly.").following(Plan(steps=SWAP))
 REFUSED = running().following(Plan(refusal=Refusal(code="alarm", message="It is firing.")))
 
 
@@ -53,7 +53,7 @@ def ended(run, ending, **world):
             ("failed", 1, [1], [Cause.FAILED]),
         ),
         "back after a failed verification": ((TURNED, SUCCEEDED), ("rolled_back", 1, [1], [])),
-        "the way back failed too": ((TURNED, failed()), ("failed", 1, [1], [])),
+        "the way back failed too": ((TURNED, failed()), ("failed", 2, [1], [Cause.FAILED])),
     }
 )
 def test_an_ending_leaves_a_status_what_is_applied_what_is_good_and_blocks(given, answer):
@@ -65,17 +65,19 @@ def test_an_ending_leaves_a_status_what_is_applied_what_is_good_and_blocks(given
 
 @table(
     {
-        "the model": (Blame.MODEL, ((package(2),), None)),
-        "a quota": (Blame.QUOTA, ((), None)),
-        "a shortage": (Blame.CAPACITY, ((), NOW + 20 * MINUTE)),
-        "our own calls": (Blame.OURSELVES, ((), NOW + 20 * MINUTE)),
-        "nothing known": (Blame.UNKNOWN, ((), None)),
+        "the model": (Blame.MODEL, (True, [])),
+        "a quota": (Blame.QUOTA, (False, [None])),
+        "a shortage": (Blame.CAPACITY, (False, [NOW + 20 * MINUTE])),
+        "our own calls": (Blame.OURSELVES, (False, [NOW + 20 * MINUTE])),
+        "nothing known": (Blame.UNKNOWN, (False, [None])),
     }
 )
 def test_the_blame_decides_who_is_doubted_and_when_to_try_again(given, answer):
     after = ended(running(done=1), failed(given))
-    [left] = after.spec.blocks
-    assert (left.doubts, left.retry_at) == answer
+    assert (
+        any(bad.everywhere for bad in after.standing.bad),
+        [one.retry_at for one in after.spec.blocks],
+    ) == answer
 
 
 @table({"second": (1, NOW + HOUR), "third": (2, NOW + 3 * HOUR), "last": (3, None)})
@@ -97,8 +99,8 @@ def test_further_tries_back_off_and_end_with_no_more_alerts(given, answer):
     }
 )
 def test_what_is_verified_and_what_is_owed_a_check(given, answer):
-    serving = ended(*given).serving
-    assert (serving.verified, serving.unchecked) == answer
+    standing = ended(*given).standing
+    assert (standing.verified, standing.unchecked) == answer
 
 
 def test_a_revision_whose_bake_was_cut_short_does_not_become_good_by_serving():
@@ -106,10 +108,10 @@ def test_a_revision_whose_bake_was_cut_short_does_not_become_good_by_serving():
     assert [version_of(one.document) for one in after.serving.good] == [1]
 
 
-def test_a_failed_verification_turns_the_same_rollout_round_and_blocks_the_new_version():
+def test_a_failed_verification_turns_the_same_rollout_round_and_finds_the_new_version_bad():
     after = ended(BAKING, UNVERIFIED)
     assert (after.running.rollout.id, after.running.target) == ("7", revision(1))
-    assert [n for n in (1, 2) if after.spec.found_wanting(revision(n))] == [2]
+    assert [n for n in (1, 2) if after.standing.against(revision(n))] == [2]
 
 
 def test_a_first_creation_that_fails_its_verification_serves_on_and_is_not_good():
@@ -155,3 +157,11 @@ def test_one_that_waits_again_is_behind_a_rollback_only():
     queue = [rollout(Trigger.ROLLBACK, id="9"), rollout(Trigger.REQUEST, id="8")]
     after = ended(running(), Ending(status=RolloutStatus.QUEUED), queue=queue)
     assert [one.id for one in after.rollouts.open] == ["9", "7", "8"]
+
+
+@table({"first": (0, NOW + MINUTE), "fourth": (3, NOW + 40 * MINUTE), "hundredth": (99, NOW + 40 * MINUTE)})
+def test_a_way_back_that_fails_is_always_tried_again(given, answer):
+    assert (
+        ended(running(Trigger.REJECTION, attempt=given), failed(Blame.QUOTA)).spec.blocks[0].retry_at
+        == answer
+    )

@@ -93,9 +93,9 @@ def test_what_becomes_of_the_first_in_the_queue(given, answer):
     assert outcome(advanced(given).rollouts) == answer
 
 
-def test_a_rejection_blocks_only_what_it_leaves():
-    [left] = advanced(REJECTION).spec.blocks
-    assert [n for n in (1, 2, 3) if left.covers(revision(n))] == [3]
+def test_a_rejection_marks_only_what_it_leaves():
+    standing = advanced(REJECTION).standing
+    assert [n for n in (1, 2, 3) if standing.against(revision(n))] == [3]
 
 
 def test_a_rejection_pins_nothing():

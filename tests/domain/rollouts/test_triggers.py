@@ -1,8 +1,8 @@
 from chalicelib.core.changes.outcome import Blame
 from chalicelib.core.changes.rollout import Origin, Trigger
 from chalicelib.domain.desired.resolve import resolve
-from chalicelib.domain.rollouts.triggers import queue_retreat, queue_what_is_due
-from chalicelib.domain.state.drift_log import Heal
+from chalicelib.domain.rollouts.triggers import queue_way_back, queue_what_is_due
+from chalicelib.domain.state.drift_log import Heal, drift_id
 from tests.tables import (
     DAY,
     DRIFT,
@@ -12,6 +12,7 @@ from tests.tables import (
     block,
     declare,
     freeze,
+    revision,
     rollout,
     running,
     situation,
@@ -25,7 +26,7 @@ REJECTED = {"policy": RETREATS, "serves": 2, "served_before": [1], "approved": [
 
 
 def healed(*ago):
-    return [Heal(at=NOW - time, findings=(DRIFT.key,)) for time in ago]
+    return [Heal(at=NOW - time, findings=(drift_id(DRIFT, revision(1).fleet_id),)) for time in ago]
 
 
 @table(
@@ -86,4 +87,5 @@ def test_a_further_try_is_counted():
     }
 )
 def test_what_a_rejection_queues(given, answer):
-    assert [one.trigger for one in queue_retreat(situation(**REJECTED | given)).rollouts.queue] == answer
+    after, _ = queue_way_back(situation(**REJECTED | given))
+    assert [one.trigger for one in after.rollouts.queue] == answer

@@ -16,7 +16,10 @@ INTENT = Intent(at=NOW, modified=NOW)
         "planning again": (running().replanning(Replan("It moved")), NeedsPlan),
         "stopping": (running().stopping(FAILED), Unwinding),
         "a step while it stops": (running().stopping(FAILED).past_step(StepStatus.SKIPPED), Unwinding),
-        "turned round": (running().stopping(FAILED).turning_round(revision(1), "Wrong"), NeedsPlan),
+        "turned round": (
+            running().stopping(FAILED).turning_round(revision(1), revision(2), "Wrong"),
+            NeedsPlan,
+        ),
     }
 )
 def test_the_phase_after_a_move(given, answer):

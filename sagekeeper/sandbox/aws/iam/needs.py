@@ -102,7 +102,8 @@ def _noun(kind: str) -> str:
 
 
 def _sagemaker_arn(kind: str, params: Json) -> str:
-    name: str = params["JobDefinitionName" if kind.endswith("job-definition") else f"{_noun(kind)}Name"]
+    field = "JobDefinitionName" if kind.endswith("job-definition") else f"{_noun(kind)}Name"
+    name: str = params.get(field) or params["Name"]
     return name if name.startswith("arn:") else arn("sagemaker", f"{kind}/{name.lower()}")
 
 

@@ -8,6 +8,7 @@ from sagekeeper.sandbox.aws.sagemaker.components import Components
 from sagekeeper.sandbox.aws.sagemaker.configs import Configs
 from sagekeeper.sandbox.aws.sagemaker.deployments import Deployments
 from sagekeeper.sandbox.aws.sagemaker.endpoints import Endpoints
+from sagekeeper.sandbox.aws.sagemaker.experiments import Experiments
 from sagekeeper.sandbox.aws.sagemaker.groups import Groups
 from sagekeeper.sandbox.aws.sagemaker.job_definitions import JobDefinitions
 from sagekeeper.sandbox.aws.sagemaker.managed_scaling import ManagedScaling
@@ -53,3 +54,4 @@ class SageMaker:
         }
         for of_kind in definitions.values():
             self.operations |= for_customers(account, of_kind.operations)
+        self.operations |= Experiments(account, self.operations).operations

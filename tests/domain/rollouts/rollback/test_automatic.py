@@ -1,14 +1,20 @@
+from contextlib import suppress
+
 from chalicelib.core.changes.outcome import Blame
-from chalicelib.core.changes.rollout import Trigger
+from chalicelib.core.changes.rollout import GOING_BACK, Trigger
 from chalicelib.core.resources.traffic import weights
-from chalicelib.domain.rollouts.retreat import after_failed_verification, retreat_from
+from chalicelib.domain.rollouts.rollback.automatic import aim
+from chalicelib.domain.rollouts.rollback.target import RuledOut
 from chalicelib.domain.state.blocks import Cause
 from tests.tables import (
     AFTER_STAGING,
+    SWAP_AND_BAKE,
+    bad,
     block,
     declare,
     pinned,
     revision,
+    running,
     situation,
     split,
     table,
@@ -20,7 +26,9 @@ POLICY = {"OnRejection": "rollback"}
 
 def retreat(**given):
     now = situation(**{"policy": POLICY, "serves": 3, "served_before": [2, 1]} | given)
-    return retreat_from(now, now.state.applied)
+    with suppress(RuledOut):
+        return aim(now)
+    return None
 
 
 @table(
@@ -29,7 +37,7 @@ def retreat(**given):
         "not one that is merely approved": ({"served_before": [1]}, 1),
         "not a newer one either": ({"approved": [1, 2, 4]}, 2),
         "past one that is rejected too": ({"approved": [1]}, 1),
-        "past one that was rolled back": ({"blocks": [block(2, Cause.ROLLED_BACK, Blame.UNKNOWN)]}, 1),
+        "past one that was rolled back": ({"bad": [bad(2)]}, 1),
         "to one that only met a shortage": ({"blocks": [block(2, blame=Blame.CAPACITY)]}, 2),
         "through holds and soaks": ({"policy": POLICY | AFTER_STAGING | {"OnApproval": "hold"}}, 2),
         "nothing served before": ({"served_before": []}, None),
@@ -39,7 +47,12 @@ def retreat(**given):
         "only observed": ({"policy": POLICY | {"Mode": "observe"}}, None),
         "it is pinned": ({"pins": pinned(3)}, None),
         "it is fixed": ({"declared": declare(track={"Version": 3}, policy=POLICY)}, None),
-        "a retreat has failed already": ({"blocks": [block(2, trigger=Trigger.REJECTION)]}, None),
+        "past one that would not start on the way back": (
+            {"blocks": [block(2, trigger=Trigger.REJECTION)]},
+            1,
+        ),
+        "a person has cancelled it": ({"blocks": [block(2, Cause.CANCELLED, scope=GOING_BACK)]}, None),
+        "it is bad, whatever the policy": ({"policy": {}, "approved": [1, 2, 3], "bad": [bad(3)]}, 2),
     }
 )
 def test_where_a_rejection_lands(given, answer):
@@ -63,18 +76,18 @@ def test_a_restored_model_gets_no_more_traffic_than_it_had(given, answer):
 @table(
     {
         "what served before": ({}, 2),
-        "which has been rejected meanwhile": ({"approved": [1], "policy": POLICY}, 1),
-        "which had failed its own verification": ({"blocks": [block(2, Cause.UNVERIFIED)]}, 1),
-        "and nothing before that": ({"blocks": [block(2, Cause.UNVERIFIED)], "served_before": []}, None),
-        "a first creation": ({"serves": None, "served_before": []}, None),
+        "which has been rejected meanwhile": ({"approved": [1, 3]}, 1),
+        "which had failed its own verification": ({"bad": [bad(3), bad(2)]}, 1),
+        "and nothing before that": ({"bad": [bad(3), bad(2)], "served_before": [2]}, None),
     }
 )
 def test_where_a_failed_verification_lands(given, answer):
-    assert (
-        version_of(after_failed_verification(situation(**{"serves": 2, "served_before": [1]} | given)))
-        == answer
+    turned = running(to=3, steps=SWAP_AND_BAKE, done=2).turning_round(
+        revision(2), revision(3), "It is wrong."
     )
+    found = retreat(**{"running": turned, "approved": [1, 2, 3], "bad": [bad(3)]} | given)
+    assert (found and version_of(found.target)) == answer
 
 
 def test_weights_set_by_hand_go_back_too():
-    assert retreat(declared=split(9, 1, policy=POLICY), live={"a": (0, 2), "b": (1, 2)}).shifts
+    assert retreat(declared=split(9, 1, policy=POLICY), live={"a": (0, 2), "b": (1, 2)}).scope.weights
