@@ -1,25 +1,27 @@
-"""How often the judge turns a ramp back, beside Flagger's usual fixed rule on the same minutes.
+"""How often the judge turns a model back, on drawn minutes and with no service around it.
 
-python -m benchmarks.judge [RAMPS]
+python -m benchmarks.judge [SEEDS]
 """
 
 import math
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
 from chalicelib.core.changes.evidence import Limits, Verdict
-from chalicelib.core.resources.invocations import Tally, pooled
-from chalicelib.domain.judge import Case, Pair, judge
+from chalicelib.core.resources.invocations import Tally
+from chalicelib.domain.judge.chance import Pair
+from chalicelib.domain.judge.verdict import Case, judge
 from sagekeeper.sandbox.aws.metrics.answers import Behaviour, answer
 
-STEPS, MINUTES, PER_MINUTE = (10, 25, 50, 100), 10, 600
+USUAL, FAILING, CRAWLING = Behaviour(), Behaviour(error_rate=1), Behaviour(latency_ms=30_000)
+CANARY = (0.25,) * 12 + (1,) * 6
+"""Each minute's share in the default update of four instances."""
+RAMP, STEP_MINUTES = (0.1, 0.25, 0.5, 1), 10
 LATE = 2
-"""Minutes from the end of a minute until it is acted on: CloudWatch's 90 seconds, and up to 30 until the next look."""
-LONGEST_STEP = 30
-USUAL = Behaviour()
+"""A minute is read when two more have ended, and 25 seconds before the second of those does."""
+LONGEST_RAMP = 180
 
 
 class Minute(NamedTuple):
@@ -31,126 +33,140 @@ class Minute(NamedTuple):
 Weather = Callable[[int], Minute]
 
 
-def steady(new: Behaviour) -> Callable[[Random], Weather]:
-    return lambda _: lambda _: Minute(PER_MINUTE, new, USUAL)
+class Result(NamedTuple):
+    verdict: Verdict
+    minute: int
+    share: float
 
 
-def bursts(chance: Random) -> Weather:
+def steady(new: Behaviour, requests: int = 600) -> Callable[[Random, int], Weather]:
+    return lambda *_: lambda _: Minute(requests, new, USUAL)
+
+
+def bursts(chance: Random, _: int) -> Weather:
     """One minute in ten has five times the requests. One in thirty, on each side by itself, goes badly."""
 
     def side() -> Behaviour:
         return Behaviour(0.05, 150) if chance.random() < 1 / 30 else USUAL
 
-    return lambda _: Minute(PER_MINUTE * (5 if chance.random() < 0.1 else 1), side(), side())
+    return lambda _: Minute(600 * (5 if chance.random() < 0.1 else 1), side(), side())
 
 
-def daily_swing(chance: Random) -> Weather:
-    """Requests, errors and latency each swing by 80% over a day, which the ramp meets at any hour."""
+def daily_swing(chance: Random, _: int) -> Weather:
+    """Requests, errors and latency each swing by 80% over a day, which the rollout meets at any hour."""
     start = chance.uniform(0, 1440)
 
     def at(minute: int) -> Minute:
         level = 1 + 0.8 * math.sin(2 * math.pi * (start + minute) / 1440)
         both = Behaviour(USUAL.error_rate * level, USUAL.latency_ms * level)
-        return Minute(PER_MINUTE * level, both, both)
+        return Minute(600 * level, both, both)
 
     return at
 
 
-def outage(chance: Random) -> Weather:
-    """For five minutes, at any step, 30% of all requests fail and the rest are ten times slower."""
-    start = chance.randrange(len(STEPS) * MINUTES)
+def outage(error_rate: float) -> Callable[[Random, int], Weather]:
+    """For five minutes, at any time, so many of all requests fail and the rest are ten times slower."""
 
-    def at(minute: int) -> Minute:
-        both = Behaviour(0.3, 500) if start <= minute < start + 5 else USUAL
-        return Minute(PER_MINUTE, both, both)
+    def weather(chance: Random, minutes: int) -> Weather:
+        start, bad = chance.randrange(minutes), Behaviour(error_rate, 500)
+        return lambda minute: Minute(600, *[bad if start <= minute < start + 5 else USUAL] * 2)
 
-    return at
-
-
-WEATHERS = {
-    "As good": steady(USUAL),
-    "As good, with bursts": bursts,
-    "As good, with a daily swing": daily_swing,
-    "As good, with an outage of both": outage,
-    "Errors up from 0.1% to 1%": steady(Behaviour(error_rate=0.01)),
-    "1.5 times slower": steady(Behaviour(latency_ms=75)),
-    "Half of its requests fail": steady(Behaviour(error_rate=0.5)),
-}
+    return weather
 
 
-class TurnedBack(NamedTuple):
-    percent: int
-    minute: int
-
-
-@dataclass
-class Result:
-    judge: TurnedBack | None = None
-    flagger: TurnedBack | None = None
-    """At its first failed check, which is its default."""
-    patient_flagger: TurnedBack | None = None
-    """At its tenth, as in its examples."""
-    stalled: bool = False
+def canary(chance: Random, weather: Weather) -> Result:
+    minutes: list[Pair] = []
+    while True:
+        share = CANARY[min(len(minutes), len(CANARY) - 1)]
+        minutes.append(_draw(chance, weather(len(minutes)), share))
+        since_arrival = 60 * (len(minutes) - len(CANARY))
+        case = Case(minutes[:-LATE], Limits(lenient=True), since_arrival, 0, last=True)
+        if (verdict := judge(case).verdict) is not Verdict.JUDGING:
+            return Result(verdict, len(minutes), share)
 
 
 def ramp(chance: Random, weather: Weather) -> Result:
-    """Both rules see every step, whatever the other has decided."""
-    result, earlier, clock, failed = Result(), list[Pair](), 0, 0
-    for percent in STEPS:
-        minutes: list[Pair] = []
-        usual = pooled(pair.old for pair in earlier)
-        for elapsed in range(1, LONGEST_STEP + 1):
-            minutes.append(_draw(chance, weather(clock), percent))
-            clock, shown = clock + 1, minutes[:-LATE]
-            if shown and (shown[-1].new.error_rate > 0.01 or (shown[-1].new.p99_ms or 0) > 500):
-                result.flagger, failed = result.flagger or TurnedBack(percent, clock), failed + 1
-                if failed == 10:
-                    result.patient_flagger = TurnedBack(percent, clock)
-            case = Case(shown, Limits(), 60 * elapsed, 60 * MINUTES, earlier, percent == 100, usual)
-            verdict = Verdict.WORSE if result.judge else judge(case).verdict
-            if verdict is Verdict.WORSE:
-                result.judge = result.judge or TurnedBack(percent, clock)
-            if elapsed >= MINUTES and verdict in (Verdict.PASSED, Verdict.WORSE):
-                break
-        else:
-            result.stalled = True
-        if result.judge and result.patient_flagger:
-            break
-        earlier += minutes
-    return result
+    minutes: list[Pair] = []
+    for share in RAMP:
+        start, verdict = len(minutes), Verdict.JUDGING
+        while verdict is not Verdict.PASSED:
+            minutes.append(_draw(chance, weather(len(minutes)), share))
+            shown, elapsed = minutes[:-LATE], 60 * (len(minutes) - start)
+            case = Case(shown[start:], Limits(), elapsed, 60 * STEP_MINUTES, shown[:start])
+            verdict = judge(case._replace(share=share, last=share == 1)).verdict
+            if verdict is Verdict.WORSE or len(minutes) >= LONGEST_RAMP:
+                return Result(
+                    Verdict.WORSE if verdict is Verdict.WORSE else Verdict.INCONCLUSIVE, len(minutes), share
+                )
+    return Result(Verdict.PASSED, len(minutes), 1)
 
 
-def _draw(chance: Random, minute: Minute, percent: int) -> Pair:
-    def side(behaviour: Behaviour, share: float) -> Tally:
-        got = answer(chance, behaviour, round(minute.requests * share / 100))
+WAYS = {"canary": (canary, len(CANARY)), "ramp": (ramp, len(RAMP) * STEP_MINUTES)}
+ROWS = (
+    ("As good", "canary", steady(USUAL)),
+    ("As good, with bursts", "canary", bursts),
+    ("As good, with a daily swing", "canary", daily_swing),
+    ("As good, with 30% failing on both", "canary", outage(0.3)),
+    ("As good, with everything failing on both", "canary", outage(1)),
+    ("Errors up from 0.1% to 3%", "canary", steady(Behaviour(0.03))),
+    ("Twice as slow", "canary", steady(Behaviour(latency_ms=100))),
+    ("Four times as slow", "canary", steady(Behaviour(latency_ms=200))),
+    ("As good, with bursts", "ramp", bursts),
+    ("1.5 times slower", "ramp", steady(Behaviour(latency_ms=75))),
+    ("As good, at 60 a minute", "ramp", steady(USUAL, 60)),
+    ("Errors up from 0.1% to 1%, at 60 a minute", "ramp", steady(Behaviour(0.01), 60)),
+)
+
+
+def collapses(way: str, seeds: int) -> Iterator[int | None]:
+    """The minutes until each was turned back. It begins at any minute of the planned time."""
+    play, planned = WAYS[way]
+    for seed in range(seeds):
+        chance = Random(f"collapse{way}{seed}")
+        start = chance.randrange(planned)
+        requests, bad = chance.choice((60, 600, 60_000)), chance.choice((FAILING, CRAWLING))
+        result = play(chance, _from(start, Minute(requests, USUAL, USUAL), bad))
+        yield result.minute - start if result.verdict is Verdict.WORSE else None
+
+
+def _from(start: int, usual: Minute, bad: Behaviour) -> Weather:
+    return lambda minute: usual._replace(new=bad) if minute >= start else usual
+
+
+def _draw(chance: Random, minute: Minute, share: float) -> Pair:
+    def side(behaviour: Behaviour, part: float) -> Tally:
+        got = answer(chance, behaviour, round(minute.requests * part))
         return (
             Tally(got.requests, got.errors, got.mean_ms, got.percentile_ms(99)) if got.requests else Tally()
         )
 
-    return Pair(side(minute.new, percent), side(minute.old, 100 - percent))
+    return Pair(side(minute.new, share), side(minute.old, 1 - share))
 
 
-def ramps(name: str, count: int) -> list[Result]:
-    chances = [Random(f"{name}{seed}") for seed in range(count)]
-    return [ramp(chance, WEATHERS[name](chance)) for chance in chances]
+def _part(results: Sequence[Result], counts: Callable[[Result], bool]) -> str:
+    return f"{sum(map(counts, results)) / len(results):.1%}"
 
 
-def _cell(turns: list[TurnedBack | None]) -> str:
-    back = [turn for turn in turns if turn]
-    early, soon = sum(turn.percent < 100 for turn in back), sum(turn.minute <= 5 for turn in back)
-    return " / ".join(f"{count / len(turns):.1%}" for count in (len(back), early, soon))
-
-
-def main(count: int) -> None:
-    print(f"Of {count} ramps, turned back: at all / before 100% / within five minutes\n")
-    print("| The new model | The judge | Flagger, 1 failure | Flagger, 10 failures | Left inconclusive |")
-    print("|---" * 5 + "|")
-    for name in WEATHERS:
-        results = ramps(name, count)
-        cells = [
-            _cell([getattr(one, rule) for one in results]) for rule in ("judge", "flagger", "patient_flagger")
-        ]
-        print(f"| {name} | {' | '.join(cells)} | {sum(one.stalled for one in results) / count:.1%} |")
+def main(seeds: int) -> None:
+    print("| The new model | In a | Turned back | Before 100% | Passed | In three times its planned time |")
+    print("|---" * 6 + "|")
+    for name, way, weather in ROWS:
+        play, planned = WAYS[way]
+        chances = (Random(f"{name}{seed}") for seed in range(seeds))
+        results = [play(chance, weather(chance, planned)) for chance in chances]
+        passed = [one.minute for one in results if one.verdict is Verdict.PASSED]
+        cells = (
+            _part(results, lambda one: one.verdict is Verdict.WORSE),
+            _part(results, lambda one: one.verdict is Verdict.WORSE and one.share < 1),
+            f"{len(passed) / seeds:.1%}",
+            f"{sum(minute <= 3 * planned for minute in passed) / seeds:.1%}",
+        )
+        print(f"| {name} | {way} | {' | '.join(cells)} |", flush=True)
+    for way in WAYS:
+        taken = list(collapses(way, seeds))
+        print(
+            f"\nCollapses in a {way}: {taken.count(None)} missed, the slowest found in {max(filter(None, taken))} minutes"
+        )
 
 
 if __name__ == "__main__":

@@ -174,8 +174,15 @@ def served(state: State, at: datetime, period: Period | None, until: datetime | 
         return ServedReply(endpoint=name, at=at, known=False, message=message, until=until)
     hosts = tuple(host.but(released_by=host.released_by or None) for host in period.serving)
     message = f"{name} served config {period.config}." if period.config else f"{name} served nothing."
+    for update in period.updates:
+        if update.since <= at and (update.until is None or at < update.until):
+            hosts += update.serving
+            message += (
+                f" It was moving to {update.to}, whose models are listed last and may have answered too."
+            )
+    fields = period.model_dump(exclude={"updates", "serving"})
     return ServedReply(
-        **dict(period.but(serving=hosts)), endpoint=name, at=at, known=True, message=message, until=until
+        **fields, serving=hosts, endpoint=name, at=at, known=True, message=message, until=until
     )
 
 

@@ -7,6 +7,7 @@ from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Outcome, Replan, Retry
 from chalicelib.core.documents.filled import could_be
 from chalicelib.core.documents.normal_form import normal_config, normal_model, rounded
+from chalicelib.core.resources.brake import without_ours
 from chalicelib.core.resources.endpoint import Endpoint, LiveVariant, Resource, Stage
 from chalicelib.core.resources.fingerprint import member_fingerprint
 from chalicelib.core.resources.kinds import ResourceType
@@ -104,7 +105,7 @@ def endpoint(client: Client, name: str) -> Endpoint | None:
         pending_config=pending.get("EndpointConfigName"),
         pending_since=pending.get("StartTime"),
         failure=reply.get("FailureReason"),
-        strategy=reply.get("LastDeploymentConfig") or None,
+        strategy=without_ours(reply.get("LastDeploymentConfig", {})),
         capturing=capture.get("EnableCapture", False) and capture.get("CaptureStatus") != "Stopped",
         progress=" ".join(_stages(pending)) or None,
         stages=tuple(map(_stage, pending.get("ProductionVariants", ()))),

@@ -36,6 +36,8 @@ class Observation(Value):
     """What S3 and ECR hold, by each source's key."""
     off_stage: dict[str, str] = {}
     """The versions that have left the life-cycle stage which is tracked, each with its stage now."""
+    traffic: dict[str, float] = {}
+    """The requests a minute that each variant or component has lately had, where a plan may need that."""
     gates: GateFacts = GateFacts()
     unread: str | None = None
     """Why something that a rollback can do without could not be read: tags, alarms, scaling or the registry."""

@@ -51,6 +51,11 @@ class CheckSources(_Message):
     """An endpoint whose sources are to be taken from its state."""
 
 
-Message = Look | Deliver | Job | CheckSources
+class JudgeLate(_Message):
+    kind: Literal["judge"] = "judge"
+    endpoint: EndpointName
+
+
+Message = Look | Deliver | Job | CheckSources | JudgeLate
 
 read_message = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")]).validate_json

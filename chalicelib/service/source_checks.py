@@ -1,6 +1,7 @@
 """The hourly check of artifacts and images. While they are unchanged it calls no SageMaker and writes nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 from chalicelib.aws.queues import Lane
 from chalicelib.aws.sources import read_neighbours, read_sources
@@ -17,13 +18,17 @@ _TURNS = 11
 _SOURCES_A_MESSAGE = 60
 
 
+def has_its_turn(name: str, now: datetime) -> bool:
+    """An endpoint's turn follows from its name and the time, so nothing is stored."""
+    return int(digest(name.lower()), 16) % _TURNS == int(now.timestamp()) // _SWEEP_SECONDS % _TURNS
+
+
 def ask_for_checks(service: Service, summaries: Iterable[Summary]) -> None:
-    """For each sweep to call. An endpoint's turn follows from its name and the time, so nothing is stored."""
-    turn = int(service.now().timestamp()) // _SWEEP_SECONDS % _TURNS
+    """For each sweep to call."""
     due = {
         name: summary.sources
         for summary in summaries
-        if int(digest((name := summary.status.endpoint).lower()), 16) % _TURNS == turn
+        if has_its_turn(name := summary.status.endpoint, service.now())
     }
     service.send(*(CheckSources(all_of=name) for name, sources in due.items() if sources is None))
     _ask(service, [(name, one) for name, sources in due.items() for one in sources or ()])

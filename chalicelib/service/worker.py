@@ -14,7 +14,8 @@ from chalicelib.service.context import Service
 from chalicelib.service.jobs.cleanup import CleanUp
 from chalicelib.service.jobs.resumable import run
 from chalicelib.service.jobs.sweep import Sweep
-from chalicelib.service.messages import CheckSources, Deliver, Job, Look, Message, read_message
+from chalicelib.service.late_judging import judge_late
+from chalicelib.service.messages import CheckSources, Deliver, Job, JudgeLate, Look, Message, read_message
 from chalicelib.service.notify import deliver, hand_over
 from chalicelib.service.reconcile.reconcile import reconcile
 from chalicelib.service.source_checks import check_sources
@@ -84,6 +85,8 @@ def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[
         return 0
     if isinstance(message, CheckSources):
         check_sources(service, message, has_time)
+    elif isinstance(message, JudgeLate):
+        judge_late(service, message.endpoint)
     elif isinstance(message, Job):
         run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
     else:

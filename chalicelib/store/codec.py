@@ -18,7 +18,7 @@ _STEP_TYPES = {
 DOCUMENTS = (
     *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "trusted", "cancelled"),
     *("record", "incoming", "components", "applied", "good", "verified", "described"),
-    *("leads", "decisions", "period", "bad", "approved"),
+    *("leads", "decisions", "period", "bad", "approved", "unjudged"),
     *("rollback_to", "target", "began_with", "unverified", "plan"),
     *(field for part in PARTS for field in part.memory.large),
 )
@@ -75,6 +75,9 @@ _OF_THE_RUN = (
     "must_detach",
     "halvings",
     "called_for_help",
+    "fleets",
+    "braking",
+    "unguarded",
 )
 
 

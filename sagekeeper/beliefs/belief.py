@@ -17,6 +17,10 @@ class Belief(Enum):
     REPLACED_CONFIG_IS_NEWER = "A config replaced under its name is newer than the endpoint's last change"
     DELETED_CONFIG_BLOCKS = "An update is refused while the current config is deleted"
     RESTORED_CONFIG_UNBLOCKS = "Putting the deleted config back lets an update through"
+    SET_STATE_LAPSES = "An alarm whose state was merely set goes back to its real state"
+    MISSING_DATA_HOLDS = "An alarm that takes missing data as breaching stays in ALARM"
+    NEW_ALARM_ACCEPTED = "An update takes an alarm that was made seconds before, and has no data"
+    ALARM_STOPS_UPDATE = "That alarm, tripped during an update, returns the endpoint to its old config"
     SCALING_MOVES_TIME = "Scaling moves the endpoint's LastModifiedTime"
     SCALING_IS_NOT_PENDING = "Scaling shows no pending deployment"
 

@@ -31,7 +31,7 @@ Names    begin {settings.prefix}, and the tag {TAG} has that value
 This will create:
   - 3 endpoints, one after another, with at most 3 {settings.instance_type} instances at once
     (and 1 {settings.other_instance_type}, if AWS accepts a change that it is believed to refuse)
-  - 2 inference components, a scalable target with a policy, and 2 alarms
+  - 2 inference components, a scalable target with a policy, and 3 alarms
   - about 30 models and configs, and a package group with one approved version
   - a monitoring job definition, and a schedule that is deleted before it runs
   - a small object under {trial.s3_url("")}

@@ -38,12 +38,15 @@ def _remarks(rollout: Json) -> Iterator[tuple[str, str]]:
             way = f"sagekeeper promote {rollout['endpoint']} {rollout['id']}"
             place = one["summary"].partition(",")[0]
             yield f"{place} is inconclusive, and waits for proof. To go on without: {way}", "yellow"
-        elif one["verdict"] in ("passed", "promoted") and not _still_watched(rollout, one):
+        elif one["verdict"] in ("passed", "promoted", "not_judged") and not _still_watched(rollout, one):
             yield one["summary"], "dim"
 
 
 def _still_watched(rollout: Json, evidence: Json) -> bool:
-    watching = any(s["status"] == "running" and s["action"] in ("judge", "bake") for s in rollout["steps"])
+    watching = any(
+        s["status"] == "running" and s["action"] in ("judge", "bake", "judge_traffic")
+        for s in rollout["steps"]
+    )
     return watching and evidence["since"] == rollout["evidence"][-1]["since"]
 
 

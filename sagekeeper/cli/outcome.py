@@ -39,7 +39,7 @@ def is_open(rollout: Json | None) -> bool:
 
 
 def exit_for(status: Json) -> Exit:
-    pending = status["waiting"] or is_open(status["rollout"])
+    pending = status["waiting"] or status["waiting_reason"] or is_open(status["rollout"])
     to_be_created = pending and status["endpoint_status"] in (None, "Creating") and status["readable"]
     if status["sync"] == "unknown" and not to_be_created:
         return Exit.ERROR

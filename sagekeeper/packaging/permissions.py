@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from chalicelib.aws.sagemaker import CONFIGS, MODELS
+from chalicelib.core.resources.brake import BRAKES
 from chalicelib.core.resources.kinds import Grant
 from chalicelib.core.resources.naming import INSTALLATION_TAG
 from chalicelib.parts.drivers import DRIVERS, RESOURCE_TYPES
@@ -35,6 +36,7 @@ def function_policies() -> dict[str, Json]:
         *_reading(arn),
         *only_if("MayListArtifacts", allow("s3", ["ListBucket"], _artifact_buckets())),
         allow("cloudtrail", ["LookupEvents"], "*"),
+        *only_if("MayRollOut", allow("cloudwatch", ["GetMetricData"], "*")),
     ]
     working = [
         *looking,
@@ -110,7 +112,11 @@ def _rollouts() -> list[Json]:
         allow(
             "sagemaker", ["DeployHubModel"], [arn("sagemaker", f"{k}/*", "*") for k in ("hub", "hub-content")]
         ),
-        allow("cloudwatch", ["GetMetricData"], "*"),
+        allow(
+            "cloudwatch",
+            ["PutMetricAlarm", "SetAlarmState", "DeleteAlarms"],
+            arn("cloudwatch", f"alarm:{BRAKES}/${{AWS::StackName}}/*"),
+        ),
         allow("sagemaker", ["InvokeEndpoint"], _every("endpoint", "inference-component")),
         # A heal's temporary copy, and an endpoint whose first creation failed.
         allow(

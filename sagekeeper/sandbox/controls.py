@@ -9,7 +9,7 @@ from sagekeeper.sandbox.aws.account import ACCOUNT
 from sagekeeper.sandbox.aws.catalog import is_operation
 from sagekeeper.sandbox.aws.cloud import Cloud
 from sagekeeper.sandbox.aws.faults import Armed, ComponentOutcome, Delivery, Effect, Outcome, Refusal
-from sagekeeper.sandbox.aws.metrics.answers import Behaviour
+from sagekeeper.sandbox.aws.metrics.answers import Behaviour, Failing
 from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 
 Count = Annotated[int, Field(ge=0)]
@@ -71,6 +71,7 @@ class BehaviourBody(Body):
     match: str
     error_rate: float = Field(default=0.001, ge=0, le=1)
     latency_ms: float = Field(default=50, gt=0, le=3_600_000)
+    fails_by: Failing = "status"
 
 
 class FaultBody(Body):
@@ -138,7 +139,7 @@ def apply_fault(cloud: Cloud, body: object) -> None:
         faults.traffic[fault.traffic.endpoint.lower()] = fault.traffic.per_minute
         cloud.traffic.watch()
     if fault.behaviour:
-        answers = Behaviour(fault.behaviour.error_rate, fault.behaviour.latency_ms)
+        answers = Behaviour(fault.behaviour.error_rate, fault.behaviour.latency_ms, fault.behaviour.fails_by)
         faults.behaviours.append((fault.behaviour.match, answers))
     for name, status in fault.endpoint_status.items():
         if endpoint := sagemaker.endpoints.records.current(name):

@@ -35,6 +35,7 @@ def wrong(trial):
         (updates, {"update_outcome": "silent_rollback", "skip": 1}, {Belief.FAILED_UPDATE_IN_SERVICE}),
         (updates, refuse("UpdateEndpoint", "Other words.", skip=2), {Belief.DELETED_CONFIG_BLOCKS}),
         (updates, refuse("UpdateEndpoint", "Still no.", skip=3), {Belief.RESTORED_CONFIG_UNBLOCKS}),
+        (updates, refuse("UpdateEndpoint", "No such alarm.", skip=4), {Belief.NEW_ALARM_ACCEPTED}),
         (
             monitors_and_scaling,
             {"strict_deregistration": True},

@@ -13,6 +13,7 @@ from tests.reliability.interrupting import before_each_call, is_write
 from tests.scenarios.test_monitors import monitored, named
 from tests.scenarios.test_ramp import TRAFFIC, ab
 from tests.scenarios.test_sources import push
+from tests.traffic import brakes, busy
 from tests.world import (
     HOUR,
     MINUTE,
@@ -72,6 +73,16 @@ def ramp(world, error_rate=0.001):
 
 def ramp_that_turns_back(world):
     return ramp(world, 0.5)
+
+
+def canary(world, error_rate=0.001):
+    busy(world, declaration(variants=[variant(count=4)]))
+    world.fault({"behaviour": {"match": "v2", "error_rate": error_rate}})
+    return lambda: world.register("v2")
+
+
+def canary_that_turns_back(world):
+    return canary(world, 1)
 
 
 def component_update(world):
@@ -134,7 +145,7 @@ def insist(world, *request):
 
 STORIES = [first_creation, new_model, instance_type_under_autoscaling, weights, component_update, monitor]
 STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest, ramp, ramp_that_turns_back]
-STORIES += [owners_config, moved_by_hand]
+STORIES += [owners_config, moved_by_hand, canary, canary_that_turns_back]
 
 
 def outcome(world):
@@ -149,6 +160,7 @@ def outcome(world):
             {*world.configs(), *world.models(), *(d["MonitoringJobDefinitionName"] for d in definitions)}
         ),
         "parts": [str(sorted(world.all_scaling().items(), key=str)), world.components(), world.schedules()],
+        "brakes": brakes(world),
         "swaps": Counter(c.operation for c in world.calls() if c.operation in SWAPS and not c.error),
         "status": [status["sync"], status["waiting"], status["revision"]],
         "record": [
@@ -222,7 +234,9 @@ def test_a_fault_at_a_sample_of_the_writes_changes_nothing(story, tmp_path):
     def sample(number, operation, effect):
         if operation == "DeleteEndpointConfig":
             return effect == "lose_reply"
-        return effect == EFFECTS[number % 3] and (number % 40 == 4 or operation in SWAPS)
+        return effect == EFFECTS[number % 3] and (
+            number % 40 == 4 or operation in SWAPS or "Alarm" in operation
+        )
 
     assert divergences(story, sample, tmp_path) == {}
 

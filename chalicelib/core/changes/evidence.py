@@ -12,6 +12,8 @@ class Limits(Value):
     max_error_rate: float | None = None
     max_latency_ms: float | None = None
     min_invocations: int = 100
+    lenient: bool = False
+    """For what is judged though nobody asked. A bigger model is often meant, so it may be somewhat slower."""
 
     @classmethod
     def declared(cls, metrics: Json) -> Self:
@@ -27,6 +29,8 @@ class Verdict(StrEnum):
     PASSED = "passed"
     WORSE = "worse"
     INCONCLUSIVE = "inconclusive"
+    NOT_JUDGED = "not_judged"
+    """It was inconclusive, and nobody had asked for it to wait."""
     PROMOTED = "promoted"
     """It was inconclusive, and a person passed it."""
 
@@ -52,11 +56,12 @@ class Measured(Value):
 
 
 class Evidence(Value):
-    """About one step of a ramp, or one variant or component in a bake."""
+    """About one step of a ramp, or one variant or component in an update or a bake."""
 
     subject: str
     percent: float | None = None
-    """Its share of the traffic, in a ramp."""
+    """Its share of the traffic, in a ramp or an update."""
+    in_update: bool = False
     since: datetime
     verdict: Verdict
     why: str | None = None
@@ -66,8 +71,15 @@ class Evidence(Value):
     summary: str = ""
     """All of this in a line."""
 
+    @property
+    def step(self) -> float | None:
+        """A ramp has evidence for each of its shares. An update's is about all of them."""
+        return None if self.in_update else self.percent
+
     def with_verdict(self, verdict: Verdict, why: str | None) -> Self:
         place = self.subject if self.percent is None else f"{self.subject} at {self.percent:g}%"
         against = f"; {self.compared_with}: {self.baseline}" if self.baseline else ""
-        summary = f"{place}, {verdict}{f' ({why})' if why else ''}: {self.measured}{against}"
+        summary = (
+            f"{place}, {verdict.replace('_', ' ')}{f' ({why})' if why else ''}: {self.measured}{against}"
+        )
         return self.but(verdict=verdict, why=why, summary=summary)

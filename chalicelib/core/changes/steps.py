@@ -113,6 +113,16 @@ class DeleteFailedEndpoint(BaseStep):
         return "Delete the endpoint whose first creation failed"
 
 
+class Guard(Value):
+    """What we add to an update, and leave out if AWS will not take it."""
+
+    strategy: Json
+    brake: str
+    subjects: tuple[str, ...] = ()
+    """The variants whose new fleet is judged against the old."""
+    metrics: Limits = Limits()
+
+
 class UpdateEndpoint(Move):
     action: Literal["update_endpoint"] = "update_endpoint"
     from_config: str
@@ -122,6 +132,7 @@ class UpdateEndpoint(Move):
     not_retained: tuple[str, ...] = ()
     strategy: Json | None = None
     displaces: Json | None = None
+    guard: Guard | None = None
     owners: dict[str, datetime] = {}
     """When the owner's config was created, by name. If that changes, or one of its models, we stand down."""
     owners_models: dict[str, datetime] = {}
@@ -216,6 +227,23 @@ class Bake(Watch):
         return f"Bake for {self.seconds} seconds" + (f", watching {watched}" if watched else "")
 
 
+class Trial(Watch):
+    """The judging that nobody has to declare. It never waits for a person."""
+
+    action: Literal["judge_traffic"] = "judge_traffic"
+    metrics: Limits = Limits(lenient=True)
+    subjects: tuple[str, ...]
+
+    def __str__(self) -> str:
+        named = (
+            ", ".join(self.subjects) if len(self.subjects) <= _MOST_NAMED else f"{len(self.subjects)} models"
+        )
+        return f"Judge the errors and latency of {named}"
+
+
+_MOST_NAMED = 5
+
+
 class JudgeShare(Watch):
     action: Literal["judge"] = "judge"
     metrics: Limits
@@ -300,6 +328,7 @@ STEPS: tuple[type[BaseStep], ...] = (
     Retag,
     Invoke,
     Bake,
+    Trial,
     JudgeShare,
     AwaitInstances,
     PutComponent,

@@ -28,6 +28,8 @@ class Shape:
     min: float | None = None
     max: float | None = None
     pattern: str | None = None
+    switch: bool = False
+    """It may also be `true`, `false` or left empty."""
     chosen_by: str | None = None
     """A field whose value picks one of `choices` as the structure's real shape."""
     choices: Mapping[str, "Shape"] = field(default_factory=dict)
@@ -73,7 +75,10 @@ _LARGEST = {"integer": 2**31 - 1, "float": 3.4e38}
 def check(value: Any, shape: Shape, path: str = "") -> Iterator[Fault]:
     """Every fault. No message quotes free text, since any of it may be a secret."""
     types, wanted = _TYPES[shape.type]
+    if shape.switch and (value is None or isinstance(value, bool)):
+        return
     if type(value) not in types:
+        wanted += " or false" if shape.switch else ""
         yield Fault(path=path, message=f"must be {wanted}, but is {_KINDS.get(type(value), 'a number')}")
     elif shape.type == "structure":
         yield from _structure(value, shape.choices.get(str(value.get(shape.chosen_by)), shape), path)

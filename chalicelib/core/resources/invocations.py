@@ -1,7 +1,11 @@
 """How a variant or a component has answered its requests."""
 
+import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from chalicelib.core.resources.content import named_models
+from chalicelib.core.values import Json
 
 
 class Tally(NamedTuple):
@@ -28,3 +32,27 @@ def pooled(tallies: Iterable[Tally]) -> Tally:
 
 def _mean(weighted: list[tuple[float, int]]) -> float | None:
     return sum(value * n for value, n in weighted) / sum(n for _, n in weighted) if weighted else None
+
+
+class Meter(NamedTuple):
+    """Which metrics an endpoint publishes, under which dimensions, and how often."""
+
+    endpoint: str | None
+    """None for components, which are known by their own names."""
+    kind: Literal["instances", "serverless", "async"] = "instances"
+    period: int = 60
+    config: str | None = None
+    """Tells the fleets of an update apart."""
+
+    @classmethod
+    def of(cls, endpoint: str, config: Json) -> "Meter":
+        serverless = any("ServerlessConfig" in one for one in config.get("ProductionVariants", ()))
+        metrics = config.get("MetricsConfig", {})
+        period = (
+            metrics.get("MetricPublishFrequencyInSeconds", 60) if metrics.get("EnableEnhancedMetrics") else 60
+        )
+        return cls(
+            endpoint if named_models(config) else None,
+            "async" if "AsyncInferenceConfig" in config else "serverless" if serverless else "instances",
+            60 * math.ceil(period / 60),
+        )

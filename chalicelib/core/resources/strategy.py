@@ -23,6 +23,18 @@ def pace_of(strategy: Json) -> Json:
     return dict(strategy.get("RollingUpdatePolicy") or routing)
 
 
+def waiting_seconds(strategy: Json, count: int) -> int:
+    """For how long it bakes with both fleets running, if a variant has so many instances."""
+    pace = pace_of(strategy)
+    size = pace.get("MaximumBatchSize") or (pace.get("Type") == "LINEAR" and pace.get("LinearStepSize"))
+    waits = 1
+    if size:
+        step = math.ceil(count * size["Value"] / 100) if size["Type"] == "CAPACITY_PERCENT" else size["Value"]
+        waits = math.ceil(count / max(step, 1)) - ("LinearStepSize" in pace)
+    last = strategy.get("BlueGreenUpdatePolicy", {}).get("TerminationWaitInSeconds", 0)
+    return int(waits * pace.get("WaitIntervalInSeconds", 0) + last)
+
+
 def objection_to(strategy: Json, variants: Set[str], new: Json, scaled: Container[object] = ()) -> str | None:
     """Why AWS would refuse it. The counts of the `scaled` variants are not known yet."""
     if hardware(new).keys() != variants:

@@ -134,7 +134,17 @@ class Declaration(Value):
 
     @property
     def verify(self) -> Json:
-        return dict(self._policy("Verify", {}))
+        """A bare `Metrics` is an empty one, and `false` is none."""
+        declared = self._policy("Verify", {})
+        return {
+            key: {} if value in (None, True) and key == "Metrics" else value
+            for key, value in declared.items()
+            if value is not False
+        }
+
+    @property
+    def judges_traffic(self) -> bool:
+        return self.manages and self._policy("Verify", {}).get("Metrics") is not False
 
     @property
     def strategy(self) -> Json | None:

@@ -67,6 +67,7 @@ def _verify(request: RequestShapes) -> Shape:
             "BakeSeconds": Shape("integer", min=0, max=_DAY),
             "Metrics": Shape(
                 "structure",
+                switch=True,
                 members={
                     "MaxErrorRate": Shape("float", min=0, max=1),
                     "MaxLatencyMs": Shape("float", min=1),

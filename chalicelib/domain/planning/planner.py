@@ -2,10 +2,11 @@
 
 from chalicelib.core.changes.plan import Plan, Refused
 from chalicelib.core.changes.rollout import Scope
+from chalicelib.core.changes.steps import Invoke
 from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.drift.endpoint import stale
-from chalicelib.domain.planning import components, config_led, in_place, ramp, verification
+from chalicelib.domain.planning import components, config_led, guard, in_place, ramp, verification
 from chalicelib.domain.planning.entering import through_the_door
 from chalicelib.domain.planning.owners_move import heading_to
 from chalicelib.domain.planning.replace import create, replace
@@ -46,7 +47,12 @@ def _load_and_judge(situation: Situation, target: Revision, scope: Scope) -> Pla
 
     loading = cleared(components.in_the_way(situation, target) + _endpoint(situation, target, scope))
     loading += cleared(components.plan(situation, target, scope))
-    plan = with_parts(loading, verified=False) + verification.plan(situation, target, scope, loading)
+    loading = guard.guarded(situation, target, scope, loading)
+    checks = verification.plan(situation, target, scope, loading)
+    # An answer is checked within seconds. The traffic is judged next, since a bake would leave it unwatched.
+    answers = tuple(step for step in checks.steps if isinstance(step, Invoke))
+    judged = (*answers, *guard.trial(situation, target, scope, loading).steps, *checks.steps[len(answers) :])
+    plan = with_parts(loading, verified=False) + Plan(steps=judged)
     return with_parts(plan, verified=True)
 
 

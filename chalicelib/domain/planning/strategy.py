@@ -40,9 +40,9 @@ def choose(situation: Situation, endpoint: Endpoint, new: Content, scope: Scope)
         return Choice(
             displaces=own, notes=(f"Traffic moves all at once, and not by the last strategy: {objection}.",)
         )
-    if excluded := _excluded(new):
+    if why := excluded(new):
         return Choice(
-            strategy=own, notes=(f"AWS will silently move all traffic at once, with no baking: {excluded}.",)
+            strategy=own, notes=(f"AWS will silently move all traffic at once, with no baking: {why}.",)
         )
     return Choice(strategy=own, notes=(f"Traffic moves {in_words(own)}.",))
 
@@ -86,7 +86,7 @@ def in_words(strategy: Json) -> str:
     return f"{words}, and back if {' or '.join(alarms)} fires" if alarms else words
 
 
-def _excluded(new: Content) -> str | None:
+def excluded(new: Content) -> str | None:
     if any(kind and kind.startswith("ml.inf1.") for kinds in hardware(new.config).values() for kind in kinds):
         return "it has no guardrails for Inf1 instances"
     packages = filter(None, map(package_of, new.models.values()))

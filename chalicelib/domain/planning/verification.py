@@ -11,7 +11,7 @@ from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.situation import Situation
 
 _TARGETS = ("TargetVariant", "InferenceComponentName")
-_METRICS_SECONDS = 600
+BAKE_SECONDS = 600
 
 
 def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) -> Plan:
@@ -38,7 +38,7 @@ def plan(situation: Situation, target: Revision, scope: Scope, loading: Plan) ->
     if verify.get("Alarms") or verify.get("BakeSeconds") or metrics:
         steps.append(
             Bake(
-                seconds=verify.get("BakeSeconds", _METRICS_SECONDS if metrics else 0),
+                seconds=verify.get("BakeSeconds", BAKE_SECONDS),
                 metrics=metrics,
                 alarms=tuple(verify.get("Alarms", ())),
                 subjects=(*changed, *(_changed_shadows(situation, target) if metrics else ())),

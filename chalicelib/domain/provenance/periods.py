@@ -5,22 +5,28 @@ from datetime import datetime, timedelta
 from chalicelib.core.changes.authors import subject
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import Rollout, RolloutStatus
+from chalicelib.core.changes.steps import PutComponent, UpdateEndpoint
 from chalicelib.core.documents.difference import short_name
-from chalicelib.core.resources.endpoint import EndpointStatus
+from chalicelib.core.documents.normal_form import containers
+from chalicelib.core.resources.endpoint import Endpoint, EndpointStatus
+from chalicelib.core.resources.packages import artifact_of
+from chalicelib.core.resources.slots import Slot, slots_of
 from chalicelib.core.resources.traffic import unequal_shares, weights
 from chalicelib.domain.provenance import leads
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.last_look import Serving
-from chalicelib.domain.state.provenance import Host, Period, WantedCall
+from chalicelib.domain.state.provenance import Host, Period, Update, WantedCall
 from chalicelib.domain.state.state import State
 
 _MOST_HOSTS_TOLD = 10
+_MOST_UPDATES = 100
 _NOT_THE_MODEL = {"weight", "count", "approved_by", "approval_note", "released_by"}
 
 
 def with_period(situation: Situation) -> State:
     """Begins a new period if other models or weights serve. A change of counts is no new period."""
-    state, endpoint, at = situation.state, situation.seen.endpoint, situation.seen.at
+    endpoint, at = situation.seen.endpoint, situation.seen.at
+    state = with_update(situation.state, at, endpoint)
     before = state.provenance.period
     if (endpoint and endpoint.moving) or not (before or state.known):
         return state
@@ -61,6 +67,49 @@ def with_period(situation: Situation) -> State:
         )
     details = tuple(map(_describe, hosts[:_MOST_HOSTS_TOLD]))
     return state.noting(Entry(at=at, action=Action.SERVING_CHANGED, message=message, details=details))
+
+
+def with_update(state: State, at: datetime, endpoint: Endpoint | None = None) -> State:
+    """Notes the update that is under way, or that it has ended. Without an `endpoint`, only ours is known."""
+    period, running, incoming = state.provenance.period, state.running, state.serving.incoming
+    step = running.executing.step if running and running.plan and running.executing.intent else None
+    theirs = endpoint and endpoint.moving and incoming and incoming.config_name == endpoint.pending_config
+    to, content = None, None
+    if isinstance(step, PutComponent):
+        to, content = step.name, step.loads
+    elif incoming and (theirs or isinstance(step, UpdateEndpoint)):
+        to, content = incoming.config_name, incoming.content
+    if period is None or (to is None and (endpoint is None or endpoint.busy)):
+        return state
+    ended = min(at, endpoint.modified) if endpoint and to is None else at
+    updates = [
+        one if one.until or one.to == to else one.but(until=ended if ended > one.since else at)
+        for one in period.updates
+    ]
+    if to and content and all(one.until for one in updates):
+        slots = slots_of(content, {}, running.target.versions if running else {})
+        by = running.rollout.actor if running and step else None
+        since = (endpoint and theirs and endpoint.pending_since) or at
+        updates.append(
+            Update(since=since, to=to, serving=tuple(_host(state, _incoming(one), by) for one in slots))
+        )
+    kept = tuple(updates[-_MOST_UPDATES:])
+    return (
+        state
+        if kept == period.updates
+        else state.having(state.provenance.with_period(period.but(updates=kept)))
+    )
+
+
+def _incoming(slot: Slot) -> Serving:
+    first = next(iter(containers(slot.build or {})), {})
+    return Serving(
+        name=slot.host,
+        model_package=slot.package,
+        image=first.get("Image"),
+        model_data=artifact_of(first),
+        component=slot.in_component,
+    )
 
 
 def _model(host: Serving) -> str:

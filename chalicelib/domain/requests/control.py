@@ -77,6 +77,9 @@ def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | Non
     )
     if running and running.ramp and running.sent:
         return situation.state.having(situation.state.rollouts.run(running.stopping(ending)))
+    if running and running.can_brake and not running.braking:
+        state = _undone(situation, rollout)
+        return state.having(state.rollouts.run(running.braking_for(ending, situation.seen.at)))
     if rollout.finished_at or (running and (running.sent or running.ending)):
         why = "has sent its update to AWS. Roll back instead" if running else f"is {rollout.status} already"
         raise Conflict("too_late", f"Rollout {rollout.id} {why}.")

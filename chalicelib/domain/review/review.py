@@ -12,7 +12,7 @@ from chalicelib.domain.provenance.periods import with_period
 from chalicelib.domain.review import lifting, settling
 from chalicelib.domain.review.fingerprints import gate_fingerprints
 from chalicelib.domain.review.record import record_facts
-from chalicelib.domain.rollouts import soaking, triggers
+from chalicelib.domain.rollouts import probation, soaking, triggers
 from chalicelib.domain.rollouts.held import hold
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import Pins
@@ -40,7 +40,9 @@ def review(situation: Situation) -> Review:
         return Review(situation, Resolution())
     situation = situation.then(lifting.without_ended_blocks)
     resolution = resolve(situation.state, situation.seen)
+    before = situation.state.applied
     situation = situation.then(lambda one: settling.take_as_applied(one, resolution.target))
+    situation = situation.then(lambda one: probation.after_owners_change(one.state, before, one.seen.at))
     findings = diff(situation, _should_serve(situation.state, resolution.target))
     situation = situation.then(lambda one: tracker.judge(one, findings)).then(soaking.with_soaks_timed)
     due = triggers.queue_what_is_due(situation, resolution)

@@ -11,6 +11,7 @@ from chalicelib.core.resources.kinds import ManagedEntry
 from chalicelib.core.resources.traffic import capacities, weights
 from chalicelib.core.values import sentences
 from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.rollouts import probation
 from chalicelib.domain.rollouts.closing import close
 from chalicelib.domain.rollouts.good_revisions import settled_on
 from chalicelib.domain.rollouts.rollback import undo
@@ -40,21 +41,29 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
         state, ending, notes = _succeeded(state, running, at)
     elif running.ramp:
         state, ending, notes = _undone(state, running, ending)
+    elif running.braking and running.reached and ending.status is RolloutStatus.CANCELLED:
+        return _turned_round(state, running, ending)
     elif ending.status is not RolloutStatus.FAILED:
         state = _given_up(_with_what_arrived(state, running), running, ending, at)
     else:
         state = _blocked(_judged(state, running, ending), running, ending, at)
-        arrived = _with_what_arrived(state, running)
-        if _goes_back(state, running, ending):
-            before = running.began_with or state.applied or running.target
-            turned = running.turning_round(before, arrived.applied or running.target, str(ending.error))
-            return state.having(state.rollouts.run(turned))
-        state = arrived
+        if running.braking and ending.unverified and not running.reached:
+            # AWS has returned the traffic to the old fleet.
+            ending = Ending(status=RolloutStatus.ROLLED_BACK, error=ending.error)
+        elif _goes_back(state, running, ending):
+            return _turned_round(state, running, ending)
+        state = _with_what_arrived(state, running)
     return close(state, running.rollout, ending, at, notes=notes)
 
 
 def pause_before_going_back(failures: int) -> timedelta:
     return _PAUSES_GOING_BACK[min(failures, len(_PAUSES_GOING_BACK) - 1)]
+
+
+def _turned_round(state: State, running: Running, ending: Ending) -> State:
+    before = running.began_with or state.applied or running.target
+    left = _with_what_arrived(state, running).applied or running.target
+    return state.having(state.rollouts.run(running.turning_round(before, left, str(ending.error))))
 
 
 def _succeeded(state: State, running: Running, at: datetime) -> tuple[State, Ending, list[str]]:
@@ -68,6 +77,8 @@ def _succeeded(state: State, running: Running, at: datetime) -> tuple[State, End
         standing = standing.checked(passed=set(), skipped=skipped, cut_short=standing.cut_short)
     state = state.having(standing, state.parts.with_managed(managed))
     notes = list(unverified_notes(state, running, target.packages - before.packages))
+    state, unjudged = probation.after_rollout(state, running, at)
+    notes += unjudged
     if running.ramp:
         state = _with_traffic_pinned(state, before, target)
         notes.append("The other variants keep their instances until you lower their counts, or scaling does.")

@@ -25,6 +25,10 @@ def interrupted(
     phase = running.executing
     if running.ending:
         return undo.undoing(state, running) if running.ramp else None
+    if running.braking and not phase.intent:
+        return running.stopping(running.braking.ending)
+    if stopped := stopped_for_a_way_back(state, running, at):
+        return stopped
     # What can be undone in place may stop at any moment. A call that loads something has to be seen through.
     if not running.ramp and (phase.step is None or phase.intent):
         return None
@@ -34,6 +38,13 @@ def interrupted(
         or _declaration_changed(state, running)
         or _gate_closed(state, running, facts, at)
     )
+
+
+def stopped_for_a_way_back(state: State, running: Running, at: datetime) -> Running | None:
+    first = next(iter(state.rollouts.queue), None)
+    if first and first.scope.going_back and first.scope.content and running.can_brake and not running.braking:
+        return running.overtaken_by(first).braking_for(Ending(status=RolloutStatus.SUPERSEDED), at)
+    return None
 
 
 def paused(running: Running, facts: Callable[[], GateFacts], at: datetime) -> Wait | None:

@@ -85,7 +85,7 @@ def queue_what_is_due(situation: Situation, resolution: Resolution) -> Due:
     state, target = situation.state, resolution.target
     if target is None or not state.declaration.manages:
         return Due(state.having(state.spec.acted_on()))
-    if state.rollouts.queue or (state.running and state.running.goes_back):
+    if state.rollouts.queue or (state.running and (state.running.goes_back or state.running.braking)):
         for rollout in state.rollouts.queue:
             if wait := situation.wait_for(rollout.passes, Moment.QUEUE):
                 return Due(state, wait, queue.in_words(make_plan(situation, target, rollout.scope)))

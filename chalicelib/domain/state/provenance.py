@@ -47,6 +47,16 @@ class Host(Serving):
     released_by: str | None = None
 
 
+class Update(Value):
+    """A time in which other models may have answered too, since AWS was moving traffic to them."""
+
+    since: datetime
+    until: datetime | None = None
+    to: str
+    """The config, or the component."""
+    serving: tuple[Host, ...]
+
+
 class Period(Value):
     """A time through which the same models served with the same weights."""
 
@@ -56,6 +66,7 @@ class Period(Value):
     rollout: str | None = None
     released_by: str | None = None
     """Who made the change that began it."""
+    updates: tuple[Update, ...] = ()
 
 
 class FailedUpdate(Value):

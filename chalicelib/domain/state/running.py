@@ -18,7 +18,7 @@ from chalicelib.core.changes.evidence import Evidence, Verdict
 from chalicelib.core.changes.outcome import Blame, Intent, Replan
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import Ramp, Rollout, RolloutStatus, StepReport, StepStatus
-from chalicelib.core.changes.steps import STEPS, BaseStep, SetInPlace
+from chalicelib.core.changes.steps import STEPS, BaseStep, SetInPlace, UpdateEndpoint
 from chalicelib.core.values import Slice, Value
 from chalicelib.domain.declaration.revision import Revision
 
@@ -78,6 +78,21 @@ class Start(Value):
     """The declaration's weights."""
 
 
+class Braking(Value):
+    """AWS is to stop the update. The rollout ends like this once it has, or has arrived all the same."""
+
+    ending: Ending
+    since: datetime
+
+
+class Fleets(Value):
+    """The two configs of an update that carries our brake."""
+
+    old: str
+    new: str
+    since: datetime
+
+
 class Running(Slice):
     rollout: Rollout
     target: Revision
@@ -102,6 +117,10 @@ class Running(Slice):
     halvings: int = 0
     """How often a way back has found no room, and made its batches smaller."""
     called_for_help: bool = False
+    fleets: Fleets | None = None
+    braking: Braking | None = None
+    unguarded: bool = False
+    """AWS would not take our additions to the update."""
 
     @property
     def ramp(self) -> Ramp | None:
@@ -124,6 +143,13 @@ class Running(Slice):
     @property
     def goes_back(self) -> bool:
         return self.rollout.scope.going_back or self.reverting is not None
+
+    @property
+    def can_brake(self) -> bool:
+        """Whether AWS is at an update of this rollout's that carries the brake."""
+        phase = self.phase
+        sent = isinstance(phase, Executing) and isinstance(phase.step, UpdateEndpoint) and phase.intent
+        return bool(sent and self.fleets)
 
     @property
     def on_its_way_back(self) -> bool:
@@ -262,8 +288,19 @@ class Running(Slice):
         return self._with(alarms_with_data=tuple(sorted({*self.alarms_with_data, *alarms})))
 
     def with_evidence(self, found: Iterable[Evidence]) -> Self:
-        latest = {(one.subject, one.percent): one for one in (*self.rollout.evidence, *found)}
+        latest = {(one.subject, one.step): one for one in (*self.rollout.evidence, *found)}
         return self._with(rollout=self.rollout.but(evidence=tuple(latest.values())))
+
+    def guarded(self, fleets: Fleets) -> Self:
+        return self._with(fleets=fleets)
+
+    def without_guard(self, why: str) -> Self:
+        note = f"The update goes without sagekeeper's strategy and alarm, and is judged once it serves. {why}"
+        rollout = self.rollout.but(notes=(*self.rollout.notes, note))
+        return self._with(fleets=None, unguarded=True, rollout=rollout)
+
+    def braking_for(self, ending: Ending, at: datetime) -> Self:
+        return self if self.braking else self._with(braking=Braking(ending=ending, since=at))
 
     def having_called_for_help(self) -> Self:
         return self._with(called_for_help=True)

@@ -51,6 +51,8 @@ class ServingState(Slice):
     incoming: ServingRecord | None = None
     components: dict[str, ComponentRecord] = {}
     strategy_aside: StrategyAside | None = None
+    brake: str | None = None
+    """An alarm of ours that may exist. It is noted before it is made, so that no crash leaves it behind."""
     applied: Revision | None = None
     """The last revision that was rolled out or found in place."""
     good: tuple[GoodRevision, ...] = ()
@@ -91,6 +93,9 @@ class ServingState(Slice):
 
     def with_strategy_aside(self, aside: StrategyAside | None) -> Self:
         return self._with(strategy_aside=aside)
+
+    def with_brake(self, name: str | None) -> Self:
+        return self._with(brake=name)
 
     def with_applied(self, revision: Revision | None) -> Self:
         return self._with(applied=revision)

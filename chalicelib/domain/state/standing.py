@@ -4,6 +4,7 @@ A build is known here by its origin, so what is known of it outlasts every edit 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from datetime import datetime
 from typing import Self
 
 from chalicelib.core.changes.rollout import Rollout
@@ -43,6 +44,20 @@ class Bad(Value):
         )
 
 
+class Unjudged(Value):
+    """A build that has had too little traffic to be judged by."""
+
+    host: str
+    origin: str
+    name: str
+    rollout: str | None
+    replaced_at: datetime
+    """Until then, its predecessor answered alone."""
+    since: datetime
+    requests: int = 0
+    """Those that it had answered when the judge was last asked."""
+
+
 class Standing(Slice):
     bad: tuple[Bad, ...] = ()
     approved: dict[str, dict[str, str]] = {}
@@ -52,6 +67,11 @@ class Standing(Slice):
     """The origins that a rollout loaded and was meant to verify, and did not."""
     cut_short: bool = False
     """The applied revision arrived, but did not finish its verification, so it is not a good one."""
+
+    unjudged: tuple[Unjudged, ...] = ()
+
+    def with_unjudged(self, unjudged: Iterable[Unjudged]) -> Self:
+        return self._with(unjudged=tuple(unjudged))
 
     def of(self, origin: str) -> Bad | None:
         return next((bad for bad in reversed(self.bad) if bad.origin == origin), None)

@@ -16,6 +16,8 @@ _LONGEST_TIMER = 890
 # Past these limits the five-minute sweep takes over.
 _QUICK_RETRIES = 4
 _CLOSE_WATCH = timedelta(minutes=30)
+_LONGEST_UPDATE = timedelta(hours=8)
+"""AWS's own limit on an update with a strategy."""
 
 
 def next_look(state: State, asked: Later | None, at: datetime) -> timedelta | None:
@@ -32,7 +34,8 @@ def next_look(state: State, asked: Later | None, at: datetime) -> timedelta | No
         # One that is inconclusive or paused may stay so for ever.
         overrun = watched is not None and at - (phase.waiting_since or at) > watched + _CLOSE_WATCH
         fresh = running.ramp and at - (phase.waiting_since or at) < _CLOSE_WATCH
-        if overrun or (waits_on_aws and not (fresh or _began_lately(state, at))):
+        guarded = running.can_brake and running.fleets and at - running.fleets.since < _LONGEST_UPDATE
+        if overrun or (waits_on_aws and not (fresh or guarded or _began_lately(state, at))):
             return None
         return timedelta(seconds=asked.delay if asked else 1)
     delays = [*_own_delays(state, at), *([asked.delay] if asked else [])]

@@ -1,6 +1,5 @@
 """What people, the sweep and clean-up are told about an endpoint."""
 
-import shlex
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -12,7 +11,6 @@ from chalicelib.core.resources.component import bases_first, body_of
 from chalicelib.core.resources.endpoint import EndpointStatus, Stage
 from chalicelib.core.resources.packages import Specification, artifact_of
 from chalicelib.core.resources.slots import Slot
-from chalicelib.core.resources.strategy import alarms_of
 from chalicelib.core.values import Json, Value, sentences
 from chalicelib.domain.declaration.declaration import Mode
 from chalicelib.domain.rollouts.soaking import awaits_verification
@@ -188,20 +186,16 @@ def _why_queued(state: State) -> str | None:
 
 
 def _behind_an_update(state: State) -> str | None:
-    """Somebody who is going back needs to know that the bad revision still gains traffic meanwhile."""
+    """Somebody who is going back needs to know whether the bad revision still gains traffic meanwhile."""
     running = state.running
     if not (state.rollouts.queue[0].scope.going_back and running and running.plan) or running.goes_back:
         return None
     step = running.executing.step
     if not (step and step.swaps and running.executing.intent):
         return None
-    words = (
+    if running.can_brake and not running.called_for_help:
+        return f"The update of rollout {running.rollout.id} is being stopped, and its traffic returns to the old fleet."
+    return (
         f"Going back waits for AWS, which cannot stop the update of rollout {running.rollout.id} "
         "and moves traffic to it meanwhile."
     )
-    if alarms := alarms_of(getattr(step, "strategy", None) or {}):
-        words += (
-            " To make AWS turn round now: aws cloudwatch set-alarm-state "
-            f"--alarm-name {shlex.quote(alarms[0])} --state-value ALARM --state-reason rollback"
-        )
-    return words

@@ -11,6 +11,7 @@ from chalicelib.core.resources.kinds import ResourceKey, resource_key
 from chalicelib.core.resources.naming import Namer
 from chalicelib.core.resources.sources import Watched
 from chalicelib.core.values import Value, digest
+from chalicelib.domain.rollouts import probation
 from chalicelib.domain.rollouts.soaking import awaits_verification, soaks_of
 from chalicelib.domain.sources.uses import watched_sources
 from chalicelib.domain.state.blocks import Cause
@@ -40,6 +41,8 @@ class Summary(Value):
     due: tuple[str, ...] = ()
     automatic: bool = False
     """Whether it holds a place for an automatic rollout."""
+    unjudged_since: datetime | None = None
+    """When the newest build arrived that is still to be judged by its traffic."""
     uses: dict[str, str]
     """The resources that concern it, each with the reason why clean-up must spare it."""
     sources: tuple[Watched, ...] | None = None
@@ -47,7 +50,8 @@ class Summary(Value):
 
 
 def summary_of(state: State, installation: str) -> Summary:
-    sources = watched_sources(state)
+    sources, checked = watched_sources(state), state.last_look.checked_at
+    unjudged = probation.waiting(state, checked) if checked else []
     return Summary(
         status=status_of(state),
         listed=state.known,
@@ -57,6 +61,7 @@ def summary_of(state: State, installation: str) -> Summary:
         soaks=soaks_of(state),
         due=state.last_look.due,
         automatic=place_needed(state) is Need.HOLDING,
+        unjudged_since=max((one.since for one in unjudged), default=None),
         left_detached=state.parts.stuck or (state.parts.pending and not state.running),
         uses=uses_of(state, installation),
         sources=sources if len(sources) <= _MOST_SOURCES else None,
@@ -111,6 +116,7 @@ def has_work_left(state: State) -> bool:
         or state.last_look.busy_since
         or state.last_look.parts_busy_since
         or state.parts.pending
+        or state.serving.brake
     )
 
 

@@ -29,6 +29,7 @@ from chalicelib.service.context import Service
 from chalicelib.service.health import sweep_finished
 from chalicelib.service.jobs.groups import WholeRegistry, fingerprints_of_group
 from chalicelib.service.jobs.resumable import Resumable
+from chalicelib.service.late_judging import ask_for_judging
 from chalicelib.service.messages import Deliver, Job
 from chalicelib.service.source_checks import ask_for_checks
 from chalicelib.store.records import RegistrySize
@@ -159,6 +160,7 @@ class Sweep(Resumable):
         }
         self._ask_for_looks(service, summaries)
         ask_for_checks(service, filter(None, (summaries.get(name.lower()) for name in self.endpoints)))
+        ask_for_judging(service, summaries.values())
         # A crash may have left a place taken, or a free one with nobody called to it.
         idle = [
             name

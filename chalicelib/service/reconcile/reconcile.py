@@ -8,6 +8,7 @@ from chalicelib.core.changes.outcome import Later
 from chalicelib.core.resources.kinds import resource_key
 from chalicelib.domain.drift.failed_update import with_refusal
 from chalicelib.domain.review.review import review
+from chalicelib.domain.rollouts.interrupts import stopped_for_a_way_back
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.rollouts.start import advance
 from chalicelib.domain.state.state import State
@@ -20,6 +21,7 @@ from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.runner import run_steps
 from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 from chalicelib.service.reconcile.tracing import with_authors, with_decisions
+from chalicelib.service.steps.braking import release
 from chalicelib.service.steps.progress import PartAttempt, Progress
 
 _ROUNDS = 4
@@ -51,6 +53,7 @@ def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -
     for _ in range(_ROUNDS):
         before, pause = progress.state, run_steps(service, progress)
         progress.state = admission.warn_others(service, progress.state)
+        release(progress)
         if pause:
             waits = progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK
             if (hinted and waits) or _has_swapped(before, progress):
@@ -80,8 +83,9 @@ def _has_swapped(before: State, progress: Progress) -> bool:
 
 
 def _just_stopped(progress: Progress) -> bool:
-    step = progress.running.executing.step
-    return bool(progress.running.ending and step and not step.always)
+    running, step = progress.running, progress.running.executing.step
+    to_brake = stopped_for_a_way_back(progress.state, running, progress.aws.clock.now())
+    return bool(to_brake or (running.ending and step and not step.always))
 
 
 def _recover(progress: Progress) -> Later | None:

@@ -18,8 +18,9 @@ from chalicelib.core.changes.outcome import (
     StandDown,
 )
 from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
-from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Invoke, PutComponent, Watch
+from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Invoke, PutComponent, Trial, Watch
 from chalicelib.core.documents.secrets import scrubbed
+from chalicelib.domain.provenance.periods import with_update
 from chalicelib.domain.rollouts.closing import entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import interrupted, paused
@@ -68,7 +69,7 @@ def run_steps(service: Service, progress: Progress) -> Later | None:
 def _end(progress: Progress) -> None:
     """Steps on parts may have waited for a long time since the switch, so success is confirmed once more."""
     running, last = progress.running, progress.running.executing.plan.steps[-1:]
-    confirmed = running.ending or running.ramp or any(s.swaps or isinstance(s, Bake) for s in last)
+    confirmed = running.ending or running.ramp or any(s.swaps or isinstance(s, Bake | Trial) for s in last)
     if running.arrived_as and not confirmed:
         # What was seen at the switch stands if the endpoint cannot be read now.
         with suppress(AwsError):
@@ -118,6 +119,7 @@ def _take_in(progress: Progress, step: BaseStep, outcome: Outcome) -> Later | No
             _fail(progress, step, Failed(f"Gave up waiting. {why}"))
         case Later(_, why):
             progress.running = running.waiting(why, now)
+            progress.state = with_update(progress.state, now)
             return outcome
         case Retry(why, pause_given) if progress.faults < _MOST_FAULTS or _keeps_trying(progress, step):
             backoff = pause_given or timedelta(

@@ -18,6 +18,7 @@ from chalicelib.service.context import Service
 from chalicelib.service.reconcile.builds import with_landing_read, with_what_is_wanted
 from chalicelib.service.reconcile.observe import observe
 from chalicelib.service.reconcile.reader import Reader
+from chalicelib.service.reconcile.traffic import with_traffic
 
 
 def situation_of(
@@ -30,7 +31,10 @@ def situation_of(
         revisions = [one.revision for one in earlier if one.revision]
         seen, reader = observe(service.aws, state, revisions, partial=partial, copies=copies)
         seen = seen.but(gates=facts)
-        seen = seen if earlier else with_what_is_wanted(reader, state, seen)
+        if not earlier:
+            seen = with_what_is_wanted(reader, state, seen)
+            if service.settings.allow_rollouts:
+                seen = with_traffic(service.aws, state, seen, asked=copies.quick)
     except AwsError as error:
         _keep(service, state, copies, finished=False)
         if isinstance(error, OutOfTime) and copies.in_use:

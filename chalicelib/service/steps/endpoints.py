@@ -23,6 +23,7 @@ from chalicelib.core.values import Json
 from chalicelib.domain.planning.live_traffic import traffic_fingerprint
 from chalicelib.domain.state.running import THE_ENDPOINT
 from chalicelib.domain.state.serving import StrategyAside
+from chalicelib.service.steps import braking
 from chalicelib.service.steps.progress import (
     POLL,
     Progress,
@@ -95,6 +96,8 @@ def _(step: UpdateEndpoint, progress: Progress) -> Outcome:
         progress.change(progress.state.serving.with_strategy_aside(aside.but(sent=endpoint.strategy)))
     if endpoint.pending_config == step.loads.config_name and endpoint.busy:
         progress.note(progress.intent.but(accepted=True))
+        if step.guard and progress.running.fleets and endpoint.status != "RollingBack":
+            return braking.watch(step.guard, progress.running.fleets, progress, endpoint, _busy(endpoint).why)
     elif endpoint.config == step.loads.config_name and _came_up(endpoint):
         return _arrived(step, progress, endpoint)
     elif endpoint.busy and not progress.intent.accepted and undecided(progress, endpoint.modified) is None:
@@ -150,8 +153,9 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
         request["ExcludeRetainedVariantProperties"] = [
             {"VariantPropertyType": one} for one in step.not_retained
         ]
-    if step.strategy:
-        request["DeploymentConfig"] = step.strategy
+    guard = braking.armed(step, progress)
+    if strategy := guard.strategy if guard else step.strategy:
+        request["DeploymentConfig"] = strategy
     aside = StrategyAside(sent=step.strategy, own=step.displaces) if step.displaces is not None else None
     # An owner's config was read when the plan was made, and its copy is only passed through.
     incoming = step.loads if step.owners else _read_back(step, progress)
@@ -169,6 +173,9 @@ def _update(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Out
             )
             names = [name for name in endpoint.weights if name in words] or list(endpoint.weights)
             return must_detach(progress, error, [f"{VARIANT}/{name}" for name in names])
+        if guard and braking.may_be_the_guards_fault(error):
+            progress.running = progress.running.without_guard(str(error))
+            return _update(step, progress, endpoint)
         raise
 
 
@@ -193,6 +200,12 @@ def _update_failed(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint)
         return not_carried_out(progress, f"The update left the endpoint {endpoint.status}", endpoint.failure)
     if endpoint.config != step.from_config:
         return StandDown(f"Somebody else moved the endpoint to config {endpoint.config} meanwhile.")
+    if stopped := progress.running.braking:
+        progress.running = progress.running.stopping(stopped.ending)
+        return Failed(stopped.ending.error or "The update was stopped.")
+    if progress.running.fleets and braking.could_not_read_the_brake(reason):
+        progress.running = progress.running.without_guard(reason).with_intent(None)
+        return Retry(reason)
     if reason.startswith(_INTERNAL_ERROR) and progress.faults < _INTERNAL_RETRIES:
         progress.note(None)
         return Retry(reason)

@@ -34,7 +34,7 @@ def trouble_between_shares(step: BaseStep, progress: Progress) -> Outcome | None
             return _MOVED if unequal_shares(coming.weights, endpoint.weights) else None
         if failure := firing(coming, alarms.states(progress.aws.cloudwatch, coming.alarms), "ramp"):
             return failure
-        return worse_since_passing(passed[-1], progress, endpoint) if passed else None
+        return worse_since_passing(passed[-1], progress) if passed else None
     return None
 
 
@@ -59,4 +59,4 @@ def _(step: JudgeShare, progress: Progress) -> Outcome:
         return loaded
     if unequal_shares(step.weights, loaded.endpoint.weights):
         return _MOVED
-    return alarm_failure(step, progress, "ramp") or judge_share(step, progress, loaded.endpoint)
+    return alarm_failure(step, progress, "ramp") or judge_share(step, progress)

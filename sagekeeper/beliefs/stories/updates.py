@@ -7,6 +7,7 @@ from sagekeeper.beliefs.belief import Belief, CannotCheck
 from sagekeeper.beliefs.cleanup import delete
 from sagekeeper.beliefs.fields import Json
 from sagekeeper.beliefs.resources import Resource
+from sagekeeper.beliefs.stories.brake import stop_an_update
 from sagekeeper.beliefs.trial import VARIANT, Trial
 
 _STRATEGY = {
@@ -26,6 +27,7 @@ def updates(trial: Trial) -> None:
     _replace_the_config(trial, endpoint, first, model)
     _fail_an_update(trial, endpoint, first, broken)
     _delete_the_config(trial, endpoint, first, model)
+    stop_an_update(trial, endpoint, model)
     _scale_out(trial, endpoint)
 
 

@@ -53,6 +53,15 @@ Models:
 EndpointConfig:
   ProductionVariants: [{{VariantName: all, ModelName: main, InstanceType: ml.m5.large, InitialInstanceCount: 1}}]
 """
+_PRICING = f"""\
+EndpointName: pricing
+Models:
+  main:
+    Track: {{ModelPackageGroupName: pricing}}
+    ExecutionRoleArn: {_ROLE}
+EndpointConfig:
+  ProductionVariants: [{{VariantName: live, ModelName: main, InstanceType: ml.m5.large, InitialInstanceCount: 4}}]
+"""
 _FRAUD = "EndpointName: fraud\nPolicy: {OnDrift: heal}\n"
 
 
@@ -67,6 +76,7 @@ def tell(box: Sandbox, out: Terminal, run: Run) -> None:
         for scene in (
             _declare,
             _approve,
+            _bad_approval,
             _stale_config,
             _overwritten_artifact,
             _moved_by_hand,
@@ -96,6 +106,23 @@ def _approve(stage: Stage) -> None:
     for version in ("v1", "v2"):
         _register(stage, version)
         stage.invoke("churn", version, TargetVariant="a")
+
+
+def _bad_approval(stage: Stage) -> None:
+    stage.scene("A bad approval is turned back, with nothing set up")
+    stage.sagemaker.create_model_package_group(ModelPackageGroupName="pricing")
+    _register(stage, "v1", "pricing")
+    _write(stage, "pricing.yaml", _PRICING)
+    stage.command("apply pricing.yaml --yes")
+    stage.tell(
+        "It gets 600 requests a minute. The next version passes its health check, and fails every request."
+    )
+    stage.box.fault({"traffic": {"endpoint": "pricing", "per_minute": 600}})
+    stage.box.fault({"behaviour": {"match": "pricing-v2", "error_rate": 1}})
+    stage.wait(5 * _MINUTE)
+    _register(stage, "v2", "pricing")
+    stage.box.clear_faults()
+    stage.invoke("pricing", "pricing-v1")
 
 
 def _stale_config(stage: Stage) -> None:

@@ -1,14 +1,18 @@
-"""CloudWatch alarms as other services use them. moto keeps the alarms; no metric ever moves one."""
+"""CloudWatch alarms as other services use them. moto keeps them, and only the service's own are evaluated."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sagekeeper.sandbox.aws.account import arn
 from sagekeeper.sandbox.aws.catalog import Asked
 from sagekeeper.sandbox.aws.moto_backends import MotoBackends
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
+from sagekeeper.sandbox.clock import Clock
 
+_LAPSE_SECONDS, _EVALUATION_SECONDS = 3, 60
+_WITHOUT_DATA = {"breaching": "ALARM", "notBreaching": "OK"}
 _ACTION_LISTS = ("alarm_actions", "ok_actions", "insufficient_data_actions")
 
 
@@ -20,14 +24,15 @@ class Breach:
 
 
 class Alarms:
-    def __init__(self, moto: MotoBackends) -> None:
-        self._moto = moto
+    def __init__(self, moto: MotoBackends, clock: Clock) -> None:
+        self._moto, self._clock = moto, clock
+        self._evaluated: set[str] = set()
         self._used = False
         self._log_alarms: dict[str, str] = {}
         """The state of each. moto has none."""
         self.on_breach: list[Callable[[Breach], None]] = []
 
-    def handle(self, asked: Asked, request: Request) -> Response:
+    def handle(self, asked: Asked, request: Request, *, by_service: bool) -> Response:
         """moto resets an alarm that is put again, and runs no actions. AWS keeps the state and runs them."""
         self._used = True
         name = str((asked.params or {}).get("AlarmName"))
@@ -43,6 +48,14 @@ class Alarms:
         alarm = self._all().get(name)
         if alarm is None or response.status != 200:
             return response
+        if asked.operation.startswith("Put") and before is None:
+            ours = by_service or str(alarm.namespace).startswith("Sagekeeper/")
+            self._evaluated = self._evaluated | {name} if ours else self._evaluated - {name}
+        if name in self._evaluated:
+            seconds = _LAPSE_SECONDS if asked.operation == "SetAlarmState" else _EVALUATION_SECONDS
+            self._clock.change_after(seconds, partial(self._evaluate, name))
+        elif by_service and asked.operation == "SetAlarmState":
+            self._clock.change_after(_LAPSE_SECONDS, partial(setattr, alarm, "state_value", state))
         if asked.operation.startswith("Put"):
             alarm.state_value = state
             alarm.state_reason = before.state_reason if before else alarm.state_reason
@@ -88,6 +101,11 @@ class Alarms:
     def delete(self, names: list[str]) -> None:
         for name in names:
             self._all().pop(name, None)
+
+    def _evaluate(self, name: str) -> None:
+        """Nothing here publishes a metric of the service's, so its data is always missing."""
+        if alarm := self._all().get(name):
+            alarm.state_value = _WITHOUT_DATA.get(alarm.treat_missing_data, "INSUFFICIENT_DATA")
 
     def _with_log_alarms(self, request: Json, response: Response) -> Response:
         names = request.get("AlarmNames", self._log_alarms)

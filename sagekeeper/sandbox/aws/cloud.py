@@ -52,7 +52,7 @@ class Cloud:
         self.listeners: list[Callable[[Call], None]] = [self.calls.append]
         self.stacks = Stacks(clock)
         self.moto = moto_backends.MotoBackends()
-        self._alarms = Alarms(self.moto)
+        self._alarms = Alarms(self.moto, self.account.clock)
         self._storage = Storage(self.account, self.moto)
         self.sagemaker = SageMaker(self.account, self._alarms, self._storage)
         self.traffic = Traffic(self.account, self.sagemaker)
@@ -104,7 +104,7 @@ class Cloud:
             if asked.operation == "GetMetricData" and asks_for_sagemaker(asked.params or {}):
                 return json_response(200, self._simulate(asked), "application/x-amz-json-1.0")
             if asked.service == "cloudwatch":
-                return self._alarms.handle(asked, request)
+                return self._alarms.handle(asked, request, by_service=caller.kind == "service")
             if asked.service == "s3":
                 return self._storage.s3.handle(asked, request)
             if asked.service == "cloudformation":

@@ -1,4 +1,4 @@
-// What the judge found at each step of a ramp, or on each variant of a bake, as pairs of bars.
+// What the judge found at each step of a ramp, or on each variant of an update or a bake, as pairs of bars.
 
 import { h } from "./dom.js";
 
@@ -28,7 +28,7 @@ export function evidenceChart({ evidence = [] }) {
         "th",
         { scope: "row" },
         one.percent == null ? one.subject : `${one.subject} at ${one.percent}%`,
-        h("div.verdict", one.verdict),
+        h("div.verdict", one.verdict.replace("_", " ")),
         h("div.muted", `${one.measured.requests.toLocaleString("en")} requests`),
       ),
       MEASURES.map(([, field, format]) =>

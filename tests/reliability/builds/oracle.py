@@ -69,7 +69,7 @@ class Oracle:
     def _listen(self):
         site = self.site
         calls, self.read = site.box.calls[self.read :], len(site.box.calls)
-        answers = site.answers() if self.sent else self.answers
+        answers = site.answers() if self.sent and not site.has_two_fleets() else self.answers
         changed = {host: now for host, now in answers.items() if now != self.answers.get(host)}
         for host, now in changed.items():
             self._nothing_unapproved_arrives(host, *now)
@@ -159,6 +159,7 @@ def draw(seed, length):
     """Each walk favours two hosts and leaves out some moves, so that the rest meet more often."""
     chance = random.Random(seed)
     start = (chance.choice(list(SHAPES)), chance.random() < 0.5, chance.random() < 0.3)
+    start += (random.Random(f"traffic{seed}").random() < 0.4,)
     hosts = chance.choices(SHAPES[start[0]], k=2)
     moves = {move: weight for move, weight in MOVES.items() if move == "approve" or chance.random() < 0.7}
     chosen = chance.choices(list(moves), list(moves.values()), k=length)

@@ -36,7 +36,7 @@ class Build:
 
 
 class Site(World):
-    def __init__(self, shape, verify, heal):
+    def __init__(self, shape, verify, heal, traffic=False):
         super().__init__(Sandbox({"ArtifactBuckets": "*"}))
         self.hosts, self.on_variants = SHAPES[shape], "variant" in shape
         self.policy = {"OnRejection": "rollback", "OnDrift": "heal" if heal else "alert"}
@@ -48,8 +48,19 @@ class Site(World):
         self.move_tag()
         for host in self.hosts:
             self._new_build(host, "good")
+        self.traffic = traffic
+        self._send_traffic()
         self.declare(self._document())
         self.settle()
+
+    def _send_traffic(self):
+        if self.traffic:
+            self.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
+            self.fault({"behaviour": {"match": "wrong", "error_rate": 1}})
+
+    def has_two_fleets(self):
+        """Then both answer in turn."""
+        return self.traffic and "PendingDeploymentSummary" in self.endpoint()
 
     @property
     def now(self):
@@ -89,7 +100,7 @@ class Site(World):
             self._apply()
 
     def approve_a_wrong_one(self, host):
-        self.approve(host, "wrong" if "Verify" in self.policy else "good")
+        self.approve(host, "wrong" if "Verify" in self.policy or self.traffic else "good")
 
     def reject(self, host):
         build = self.builds[self.answers().get(host, (self.declared[host],))[0]]
@@ -125,6 +136,7 @@ class Site(World):
     def mend_what_is_due(self, everything=False):
         if everything or 0 < self.troubled_until <= self.now:
             self.clear_faults()
+            self._send_traffic()
             self.mended_at, self.troubled_until, self.quota = self.now, 0, False
 
     def _new_build(self, host, quality):

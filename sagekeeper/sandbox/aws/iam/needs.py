@@ -85,6 +85,8 @@ def _resources(action: str, params: Json) -> list[str]:
             return [f"arn:aws:ecr:{REGION}:{params['registryId']}:repository/{params['repositoryName']}"]
         case "ssm" if "Name" in params:
             return [arn(service, f"parameter{params['Name']}")]
+        case "cloudwatch" if operation == "DeleteAlarms":
+            return [arn(service, f"alarm:{name}") for name in params["AlarmNames"]]
         case "cloudwatch" if "AlarmName" in params:
             return [arn(service, f"alarm:{params['AlarmName']}")]
         case "application-autoscaling" if kinds:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from random import Random
 from statistics import NormalDist
+from typing import Literal
 
 _REQUEST_SPREAD = 0.35
 """Of the logarithm of one request's latency, which puts the 99th percentile at about twice the mean."""
@@ -12,11 +13,15 @@ _MINUTE_SPREAD = 0.05
 _NORMAL = NormalDist()
 
 
+Failing = Literal["status", "breaking_off", "expiring"]
+
+
 @dataclass(frozen=True)
 class Behaviour:
     error_rate: float = 0.001
     latency_ms: float = 50
     """The mean."""
+    fails_by: Failing = "status"
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _PUBLISHED: dict[Kind, set[str]] = {
     # The three s's are AWS's.
     "async": _EVERYWHERE | {"InvocationFailures", "InvocationsProcesssed"},
 }
+_FAILURES = {"Invocation5XXErrors", "InvocationModelErrors", "InvocationFailures"}
 _STATISTIC = re.compile(r"Sum|Average|SampleCount|Minimum|Maximum|p(100|\d{1,2}(\.\d+)?)")
 
 
@@ -87,11 +88,29 @@ class MetricData:
         dimensions = frozenset((each["Name"], each["Value"]) for each in metric.get("Dimensions", []))
         for spell in self._traffic.spells(dimensions):
             first, last = max(oldest, spell.first), int(min(shown, spell.end))
-            if name in _PUBLISHED[spell.flow.host.kind] and first < last:
+            every = spell.flow.host.every
+            if every > 1:
+                # The minutes between two points are published together, under the time of the first.
+                ready = int((now - DELAY_SECONDS) // 60) // every * every
+                for at in range(spell.first // every * every, int(min(ready, spell.end)), every):
+                    if oldest <= at < -(-end // 60) and name in _published(spell.flow):
+                        stretch = _Stretch(spell.flow, max(at, spell.first), int(min(at + every, spell.end)))
+                        periods[at - (at - origin) % period].append(stretch)
+            elif name in _published(spell.flow) and first < last:
                 for at in range(first - (first - origin) % period, last, period):
                     periods[at].append(_Stretch(spell.flow, max(at, first), min(at + period, last)))
         values = {at: _value(name, asked["Stat"], stretches) for at, stretches in periods.items()}
         return [(at * 60, float(value)) for at, value in values.items() if value is not None]
+
+
+def _published(flow: Flow) -> set[str]:
+    """A stream has no ModelLatency, and one that breaks off or a request that expires shows in one metric alone."""
+    names = _PUBLISHED[flow.host.kind]
+    if flow.behaviour.fails_by == "breaking_off":
+        return names - _FAILURES - {"ModelLatency"} | {"MidStreamErrors", "FirstChunkLatency"}
+    if flow.behaviour.fails_by == "expiring" and flow.host.kind == "async":
+        return names - _FAILURES | {"ExpiredRequests"}
+    return names
 
 
 def _value(name: str, statistic: str, stretches: list[_Stretch]) -> float | None:

@@ -27,6 +27,8 @@ class Host:
     kind: Kind
     units: int
     """Instances or copies."""
+    every: int = 1
+    """The minutes between two of its data points."""
 
     def listings(self) -> set[Dimensions]:
         """A variant is found with or without its config's name, and by no other set of dimensions."""
@@ -142,7 +144,11 @@ def _host(endpoint: Endpoint, fleet: Fleet, variant: Variant) -> Host:
     names = {"EndpointName": endpoint.name, "VariantName": variant.name}
     kind: Kind = "async" if fleet.asynchronous else "serverless" if fleet.serverless else "instances"
     dimensions = frozenset((names | {"EndpointConfigName": fleet.config_name}).items())
-    return Host(dimensions, kind, variant.current.count or 1)
+    metrics = fleet.config.get("MetricsConfig", {})
+    seconds = (
+        metrics.get("MetricPublishFrequencyInSeconds", 60) if metrics.get("EnableEnhancedMetrics") else 60
+    )
+    return Host(dimensions, kind, variant.current.count or 1, math.ceil(seconds / 60))
 
 
 def _copies(component: Component) -> Host:

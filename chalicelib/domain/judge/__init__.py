@@ -1,0 +1,1 @@
+"""Says whether a model answers worse than what it is compared with."""
