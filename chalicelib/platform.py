@@ -54,6 +54,8 @@ class Platform:
     clock: Clock = field(default_factory=WallClock)
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     post: Post = post_json
+    fetch: Callable[[str, dict[str, str]], tuple[int, bytes]] | None = None
+    """Gets a URL of another stack's API. None means over the network."""
     emit: Callable[[str], None] = print
     """Writes a line to the function's log as it is."""
     chance: random.Random = field(default_factory=random.Random)

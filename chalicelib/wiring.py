@@ -7,6 +7,7 @@ from chalicelib.aws.authors import user_agent
 from chalicelib.aws.client import Client
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
+from chalicelib.aws.upstreams import Upstreams
 from chalicelib.platform import Platform
 from chalicelib.service.context import Service
 from chalicelib.service.metrics import Metric, Metrics
@@ -72,6 +73,9 @@ def _build(platform: Platform) -> Service:
             client("ecr", timeout=3),
             client("cloudtrail", timeout=3),
             buckets=tuple(settings.artifact_buckets.replace(" ", "").split(",")),
+        ),
+        upstreams=Upstreams(
+            settings.upstream_stacks, settings.installation, client("sts", timeout=3), clock, platform.fetch
         ),
         metrics=metrics,
         states=States(table, clock, settings.installation),

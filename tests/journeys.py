@@ -13,7 +13,12 @@ EXAMPLES = {
 }
 
 _PATHS = json.loads((project_root() / "docs" / "openapi.json").read_text())["paths"]
-_QUERIES = {"/endpoints/{name}/served": "?at=1m", "/history": "?since=1d"}
+_QUERIES = {
+    "/endpoints/{name}/served": "?at=1m",
+    "/history": "?since=1d",
+    "/standing": "?endpoint=churn",
+    "/versions": "?group=churn",
+}
 
 
 def prepare(world, documents):

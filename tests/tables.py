@@ -181,6 +181,7 @@ def situation(
     earlier = [Earlier(_good(one), one) for one in history]
     remembered, observed = _in_service(applied, live or {}, status) if applied else ({}, {})
     facts = {name: fields.pop(name) for name in fields.keys() & GateFacts.model_fields.keys()}
+    facts |= {"upstream": {"staging": facts["upstream"]}} if "upstream" in facts else {}
     target = Target(dimension=INSTANCES, created=NOW, read_at=NOW, body={"MinCapacity": 1, "MaxCapacity": 9})
     observed |= {
         "approved": {"churn": tuple(Version(number=n, arn=package(n)) for n in approved)},

@@ -6,7 +6,7 @@ from itertools import islice
 
 from chalice.app import Response
 
-from chalicelib.api import bodies, replies
+from chalicelib.api import bodies, replies, version_routes
 from chalicelib.api.call import Call, bad_cursor
 from chalicelib.api.routing import ROUTES, route
 from chalicelib.core.documents.shape import NAME_PATTERN
@@ -26,7 +26,7 @@ from chalicelib.service.requests import control, declarations, record, rollouts
 from chalicelib.service.requests.commit import known
 from chalicelib.service.requests.rollouts import Answer
 
-__all__ = ["ROUTES"]
+__all__ = ["ROUTES", "version_routes"]
 
 _PAGED = ("limit", "cursor")
 _CLOCKS_DIFFER = timedelta(minutes=1)

@@ -69,9 +69,14 @@ def package(client: Client, arn: str, account: str) -> Package | None:
         return None
     # AWS has no field for the approver: whoever edits the version next takes their place.
     user = reply.get("LastModifiedBy" if "LastModifiedTime" in reply else "CreatedBy") or {}
+    source = reply.get("SourceUri", "")
+    containers = reply.get("InferenceSpecification", {}).get("Containers", ())
     return Package(
         arn=arn,
         just_read=True,
+        copied_from=source.lower() if group_arn(source) else None,
+        plain=len(containers) == 1
+        and not (containers[0].get("Environment") or reply.get("AdditionalInferenceSpecifications")),
         editor=user.get("UserProfileArn") or user.get("IamIdentity", {}).get("Arn"),
         note=reply.get("ApprovalDescription"),
         group=reply.get("ModelPackageGroupName") if ours else group,

@@ -4,11 +4,18 @@ from collections.abc import Set
 from datetime import datetime
 
 from chalicelib.core.changes.rollout import Pass
-from chalicelib.gates import freeze, grant, hold, place, soak, stage, suspect
+from chalicelib.gates import freeze, grant, hold, place, soak, stage, suspect, upstream, window
 from chalicelib.gates.facts import GateFacts
 from chalicelib.gates.gate import Candidate, Moment, RolloutGate, VersionGate, Wait
 
-VERSION_GATES: tuple[VersionGate, ...] = (stage.wait, soak.wait, suspect.wait, hold.wait)
+VERSION_GATES: tuple[VersionGate, ...] = (
+    stage.wait,
+    upstream.wait,
+    soak.wait,
+    suspect.wait,
+    hold.wait,
+    window.wait,
+)
 ROLLOUT_GATES: tuple[RolloutGate, ...] = (grant.wait, freeze.wait, place.wait)
 
 

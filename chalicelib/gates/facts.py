@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from chalicelib.core.resources.identity import Identity
+from chalicelib.core.resources.report import Report
 from chalicelib.core.values import Value
 
 
@@ -56,5 +58,11 @@ class GateFacts(Value):
     places: int = 1
     shared: Shared = Shared()
     own_freeze: Freeze | None = None
-    upstream: dict[str, Soak] | None = None
-    """What has served on the endpoint that `After` names. None if there is no such endpoint."""
+    upstream: dict[str, dict[str, Soak]] = {}
+    """What has served on each endpoint of this stack that `After` names, by its `key`, if there is such a one."""
+    reports: dict[str, Report | str] = {}
+    """For each one in another stack that was asked about, the answer or why there is none."""
+    identities: dict[str, Identity] = {}
+    """Those of the versions that wait, by lower-cased ARN."""
+    place: str = ""
+    """How other stacks name this endpoint."""

@@ -1,7 +1,7 @@
 """The two kinds of gate, and their one answer."""
 
 from collections.abc import Callable, Set
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
 
 from chalicelib.core.changes.rollout import Pass
@@ -19,6 +19,7 @@ class Waiting(StrEnum):
     PINNED = "pinned"
     BLOCKED = "blocked"
     GRANT = "grant"
+    WINDOW = "window"
 
 
 class Wait(Value):
@@ -31,6 +32,23 @@ class Wait(Value):
 class After(Value):
     endpoint: str
     seconds: int
+    stack: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.stack}/{self.endpoint}".lower() if self.stack else self.endpoint.lower()
+
+    def __str__(self) -> str:
+        return f"{self.endpoint} in the stack {self.stack}" if self.stack else self.endpoint
+
+
+class Window(Value):
+    days: frozenset[int]
+    """On which it opens. Monday is 0."""
+    opens: timedelta
+    closes: timedelta
+    """Both as a clock on the wall shows them. If it is not after `opens`, it is on the next day."""
+    zone: str
 
 
 class Candidate(Value):
@@ -39,7 +57,10 @@ class Candidate(Value):
     version: Version
     stage: str | None = None
     stage_status: str | None = None
-    after: After | None = None
+    after: tuple[After, ...] = ()
+    window: Window | None = None
+    started: bool = False
+    """Its rollout is running, so neither another stack nor the time of day has a say any more."""
     needs_promotion: bool = False
     released: bool = False
     """A person has promoted it, or the endpoint is only observed."""

@@ -1,6 +1,6 @@
-"""A version waits until it has served long enough on the endpoint that comes before."""
+"""A version waits until it has served long enough on the endpoints of this stack that come before."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import datetime, timedelta
 
 from chalicelib.core.errors import Fault, Invalid
@@ -12,13 +12,16 @@ _KEPT = 20
 
 
 def wait(candidate: Candidate, facts: GateFacts, at: datetime) -> Wait | None:
-    name, after = candidate.name, candidate.after
-    if after is None:
-        return None
-    if facts.upstream is None:
+    waits = (_wait_for(after, candidate, facts, at) for after in candidate.after if not after.stack)
+    return next(filter(None, waits), None)
+
+
+def _wait_for(after: After, candidate: Candidate, facts: GateFacts, at: datetime) -> Wait | None:
+    name = candidate.name
+    if after.key not in facts.upstream:
         message = f"{name} must first serve on {after.endpoint}, which sagekeeper does not know"
         return Wait(reason=Waiting.SOAK, message=message)
-    soak = facts.upstream.get(candidate.version.arn.lower())
+    soak = facts.upstream[after.key].get(candidate.version.arn.lower())
     if soak and soak.seconds(at) >= after.seconds:
         return None
     if soak and soak.since:
@@ -55,11 +58,17 @@ def soak_fingerprint(soaks: Mapping[str, Soak] | None) -> str:
     return "" if soaks is None else digest({arn: soak.model_dump(mode="json") for arn, soak in soaks.items()})
 
 
-def check_no_cycle(name: str, after: After | None, after_of: Callable[[str], After | None]) -> None:
-    chain = [name]
-    while after and after.endpoint.lower() not in map(str.lower, chain):
-        chain.append(after.endpoint)
-        after = after_of(after.endpoint)
-    if after and after.endpoint.lower() == name.lower():
-        message = f"makes a cycle, in which nothing would ever deploy: {' after '.join([*chain, name])}"
-        raise Invalid("declaration", [Fault(path="Policy.After.EndpointName", message=message)])
+def check_no_cycle(name: str, after: Sequence[After], after_of: Callable[[str], Sequence[After]]) -> None:
+    """Within one stack. A circle through another shows only when that is asked."""
+    visited, open_chains = set[str](), [([name], after)]
+    while open_chains:
+        chain, nexts = open_chains.pop()
+        for one in nexts:
+            if one.key == name.lower():
+                message = (
+                    f"makes a cycle, in which nothing would ever deploy: {' after '.join([*chain, name])}"
+                )
+                raise Invalid("declaration", [Fault(path="Policy.After.EndpointName", message=message)])
+            if not one.stack and one.key not in visited:
+                visited.add(one.key)
+                open_chains.append(([*chain, one.endpoint], after_of(one.endpoint)))

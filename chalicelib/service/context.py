@@ -6,6 +6,7 @@ from datetime import datetime
 from chalicelib.alerts.slack import Slack
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
+from chalicelib.aws.upstreams import Upstreams
 from chalicelib.platform import log
 from chalicelib.service.messages import Look, Message
 from chalicelib.service.metrics import Metrics
@@ -21,6 +22,7 @@ from chalicelib.store.states import States
 class Service:
     settings: Settings
     aws: Aws
+    upstreams: Upstreams
     states: States
     leases: Leases
     records: Records

@@ -23,6 +23,7 @@ class Settings(Value):
     cleanup_grace_hours: float = Field(gt=0)
     cleanup_prefixes: str = ""
     artifact_buckets: str = ""
+    upstream_stacks: str = ""
 
     @classmethod
     def read(cls, environ: Mapping[str, str]) -> "Settings":

@@ -12,6 +12,7 @@ import typer
 from chalicelib.version import VERSION
 from sagekeeper.cli.commands import (
     account,
+    across,
     cleanup,
     declarations,
     gates,
@@ -51,7 +52,7 @@ _COMMANDS: list[tuple[str, tuple[str, ...], list[Callable[..., Exit]]]] = [
     ("Try it", AWS, [account.scan, account.adopt]),
     ("Declare", LOCAL, [declarations.validate, schema.schema]),
     ("Declare", SERVICE, [declarations.plan, declarations.apply, declarations.forget]),
-    ("Look", SERVICE, [looking.status, looking.check, looking.history]),
+    ("Look", SERVICE, [looking.status, looking.check, looking.history, across.versions]),
     ("Look", AWS, [logs.logs]),
     ("Look", ("url", "stack", "profile", "region"), [ui.ui]),
     ("Act", SERVICE, [rollouts.rollout, rollouts.rollback, rollouts.resume, cleanup.cleanup, retire.retire]),

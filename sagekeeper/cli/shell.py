@@ -60,6 +60,8 @@ class Shell:
     transport: Transport | None = None
     platform: "Platform | None" = None
     wait: Callable[[float], None] = field(default=time.sleep)
+    target: str | None = None
+    """The stack's name in a file of targets."""
     other_version: str | None = None
     """The service's, once it has turned out not to be this command's."""
 
@@ -83,7 +85,8 @@ class Shell:
             self.other_version = theirs
             self.out.warn(
                 ("Warning: ", "yellow"),
-                f"the stack runs {theirs} and this command is {VERSION}. Upgrade the older of the two.",
+                self.target or "the stack",
+                f" runs {theirs} and this command is {VERSION}. Upgrade the older of the two.",
             )
 
 

@@ -18,6 +18,7 @@ SERVICES = (
     "sagemaker-runtime",
     "sqs",
     "ssm",
+    "sts",
 )
 """Those whose models ship. The others' are most of botocore's size."""
 

@@ -7,6 +7,7 @@ from sagekeeper.packaging.access import api_policies
 from sagekeeper.packaging.alarms import alarms
 from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.packaging.statements import Json, allow, arn_of, document
+from sagekeeper.packaging.upstreams import add_upstreams
 
 _DEAD_EVENTS = "EventDeadLetters"
 _RULES = {"CloudWatchEvent": "EventBridgeRule", "Schedule": "Schedule"}
@@ -43,6 +44,7 @@ def complete(generated: Json, runtime: str) -> Json:
         "EndpointURL": template["Outputs"]["EndpointURL"],
         **{f"{name}Arn": {"Value": {"Ref": name}} for name in ("AlarmTopic", *access)},
     }
+    add_upstreams(template, api["StageName"])
     return template
 
 

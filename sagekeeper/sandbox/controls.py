@@ -3,12 +3,13 @@
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from sagekeeper.sandbox.aws.account import ACCOUNT
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.catalog import is_operation
 from sagekeeper.sandbox.aws.cloud import Cloud
 from sagekeeper.sandbox.aws.faults import Armed, ComponentOutcome, Delivery, Effect, Outcome, Refusal
+from sagekeeper.sandbox.aws.links import check_loopback
 from sagekeeper.sandbox.aws.metrics.answers import Behaviour, Failing
 from sagekeeper.sandbox.aws.server_defaults import ServerDefault
 
@@ -74,6 +75,11 @@ class BehaviourBody(Body):
     fails_by: Failing = "status"
 
 
+class UpstreamBody(Body):
+    name: str = Field(pattern=r"^[a-zA-Z0-9-]{1,63}$")
+    url: Annotated[str, AfterValidator(check_loopback)]
+
+
 class FaultBody(Body):
     operation: str | None = None
     effect: Literal[Effect, "refuse"] | None = None
@@ -98,6 +104,7 @@ class FaultBody(Body):
     monitoring_run: dict[str, RunStatus] = {}
     capture_stopped: str | None = None
     shared_group: GroupArn | None = None
+    upstream: UpstreamBody | None = None
     quota: dict[str, Count] = {}
     endpoint_status: dict[str, Status] = {}
     traffic: TrafficBody | None = None
@@ -148,6 +155,8 @@ def apply_fault(cloud: Cloud, body: object) -> None:
         sagemaker.tags.put(arn, sagemaker.tags.of(arn) | tags)
     if fault.shared_group:
         sagemaker.groups.share(fault.shared_group)
+    if fault.upstream:
+        cloud.links.link(fault.upstream.name, fault.upstream.url)
     _disturb_monitoring(cloud, fault)
 
 
@@ -183,8 +192,8 @@ def _check(cloud: Cloud, fault: FaultBody) -> None:
     counted = fault.operation or fault.update_outcome or fault.component_outcome
     if fault.model_fields_set & {"skip", "times"} and not counted:
         raise BadControl("skip and times go with operation, update_outcome or component_outcome")
-    if fault.shared_group and fault.shared_group.split(":")[4] == ACCOUNT:
-        raise BadControl(f"shared_group: the group must belong to an account other than {ACCOUNT}")
+    if fault.shared_group and fault.shared_group.split(":")[4] == HERE.account:
+        raise BadControl(f"shared_group: the group must belong to an account other than {HERE.account}")
     _check_monitoring(cloud, fault)
     for name, status in fault.endpoint_status.items():
         endpoint = cloud.sagemaker.endpoints.records.current(name)

@@ -12,8 +12,9 @@ from typing import Any, Self
 import boto3
 
 from sagekeeper.project import project_root
-from sagekeeper.sandbox.aws.account import Caller, user_arn
+from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, Caller, user_arn
 from sagekeeper.sandbox.aws.cloud import Call, Cloud
+from sagekeeper.sandbox.aws.places import move_to
 from sagekeeper.sandbox.aws.sqs import DeadLetter
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
 from sagekeeper.sandbox.clock import Clock
@@ -24,6 +25,7 @@ from sagekeeper.sandbox.hosting.lambdas import Lambdas
 from sagekeeper.sandbox.hosting.package import Package
 from sagekeeper.sandbox.hosting.source import Source
 from sagekeeper.sandbox.hosting.stack import Stack
+from sagekeeper.sandbox.hosting.upstreams import name_upstreams, refusal_of_downstream
 from sagekeeper.sandbox.sessions import local_session
 from sagekeeper.sandbox.slack import Slack
 
@@ -40,8 +42,11 @@ class Sandbox:
         service: bool = True,
         project: Path | None = None,
         package: Path | None = None,
+        account: str = ACCOUNT,
+        region: str = REGION,
     ) -> None:
         """The functions run from the `package` if there is one, and else from the source."""
+        move_to(account, region)
         self._code: Code = Package(package) if package else Source(project or project_root())
         self._stack = Stack.with_every_grant(self._code.template, parameters or {})
         self._clock = Clock()
@@ -65,6 +70,9 @@ class Sandbox:
         self.environ: Mapping[str, str] = self._stack.environment()
 
         provision(self._cloud, self._stack)
+        links = self._cloud.links
+        links.take_parameter(self.parameters.get("UpstreamStacks", ""))
+        links.on_new_name.append(lambda: name_upstreams(links, self._stack, self._lambdas))
         if service:
             self.start_service()
 
@@ -81,6 +89,7 @@ class Sandbox:
             if self._gateway:
                 self._lambdas.close()
             self._code.close()
+            move_to()
 
     def start_service(self) -> None:
         with self._turn:
@@ -153,7 +162,9 @@ class Sandbox:
         return Lambdas(self._cloud, self._webhook, self.logs, self.errors)
 
     def _begin(self, request: Request, reply: Future[Response]) -> None:
-        if gateway := self._gateway:
+        if refusal := refusal_of_downstream(self._stack, request):
+            reply.set_result(refusal)
+        elif gateway := self._gateway:
             self._lambdas.start(lambda: reply.set_result(gateway.handle(request)))
         else:
             reply.set_result(

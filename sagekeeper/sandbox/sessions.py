@@ -13,7 +13,7 @@ from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.exceptions import ReadTimeoutError
 
-from sagekeeper.sandbox.aws.account import REGION
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.catalog import LOADER
 from sagekeeper.sandbox.aws.faults import ReplyLost
 from sagekeeper.sandbox.aws.wire import Request, Response
@@ -75,7 +75,7 @@ class _Session(botocore.session.Session):
 
     def _authorization(self, service: str) -> str:
         """The sandbox reads who signed and for which service. It checks no signature, so none is worked out."""
-        return f"AWS4-HMAC-SHA256 Credential={self._access_key}/00000000/{REGION}/{service}/aws4_request"
+        return f"AWS4-HMAC-SHA256 Credential={self._access_key}/00000000/{HERE.region}/{service}/aws4_request"
 
     def _name_the_signer(self, **details: Any) -> None:
         details["request"].headers["Authorization"] = self._authorization(details["signing_name"])
@@ -95,7 +95,7 @@ def local_session(
 
     core = _Session(access_key, sleep)
     core.register("before-send", send)
-    session = boto3.Session(access_key, "not-a-secret", region_name=REGION, botocore_session=core)
+    session = boto3.Session(access_key, "not-a-secret", region_name=HERE.region, botocore_session=core)
     # Every boto3 session adds the same folder to its loader.
     LOADER.search_paths[:] = dict.fromkeys(LOADER.search_paths)
     return session

@@ -32,6 +32,9 @@ class Translator:
 
     def schema(self, shape: Shape, name: str = "") -> Json:
         """`name` is that of the field which has this shape."""
+        if shape.or_list_of:
+            one, many = self.schema(replace(shape, or_list_of=0), name), self.schema(shape.as_list, name)
+            return {"if": {"type": "array"}, "then": many, "else": one}
         if shape.chosen_by:
             return self._chosen(shape, shape.chosen_by, name)
         result: Json = {"type": _TYPES[shape.type]}

@@ -44,6 +44,8 @@ _schema = Translator().schema
 
 _PARAMETERS: dict[str, Json] = {
     "name": {"description": "The endpoint", "schema": _schema(NAME)},
+    "endpoint": {"description": "The endpoint", "required": True, "schema": _schema(NAME)},
+    "group": {"description": "A package group's name or ARN", "required": True, "schema": {"type": "string"}},
     "rollout_id": {"description": "The rollout's id", "schema": {"type": "string"}},
     "limit": {
         "description": "The most items on a page",

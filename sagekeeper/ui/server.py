@@ -13,9 +13,9 @@ from pathlib import PurePath
 from werkzeug import Request, Response
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from sagekeeper.cli.api import Transport
-from sagekeeper.ui.forwarding import PREFIX, forward
+from sagekeeper.ui.forwarding import PREFIX
 from sagekeeper.ui.guards import HEADERS, Refused, check_site, check_token
+from sagekeeper.ui.stacks import Stacks, answer, front_page
 
 HOST = "127.0.0.1"
 
@@ -42,12 +42,12 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 @contextmanager
-def serve(transport: Transport, port: int) -> Iterator[Address]:
+def serve(stacks: Stacks, port: int) -> Iterator[Address]:
     """Port 0 takes any free one; a port in use raises OSError."""
     # Left to bind for itself, werkzeug looks up the host's name, and exits the process on failure.
     with socket.create_server((HOST, port)) as listener:
         address = Address(listener.getsockname()[1], secrets.token_urlsafe(32))
-        application = Request.application(lambda request: _respond(request, address, transport))
+        application = Request.application(lambda request: _respond(request, address, stacks))
         server = make_server(
             HOST, address.port, application, True, request_handler=_QuietHandler, fd=listener.fileno()
         )
@@ -60,14 +60,14 @@ def serve(transport: Transport, port: int) -> Iterator[Address]:
         thread.join()
 
 
-def _respond(request: Request, address: Address, transport: Transport) -> Response:
+def _respond(request: Request, address: Address, stacks: Stacks) -> Response:
     try:
         check_site(request, address.port)
         if request.path.startswith(f"{PREFIX}/"):
             check_token(request, address.token)
-            response = forward(request, transport)
+            response = answer(request, stacks)
         else:
-            response = _file(request)
+            response = _file(request, front_page(request, stacks))
     except Refused as refused:
         error = {"code": refused.code, "message": refused.message, "details": []}
         response = Response(json.dumps({"error": error}), refused.status, content_type="application/json")
@@ -75,8 +75,8 @@ def _respond(request: Request, address: Address, transport: Transport) -> Respon
     return response
 
 
-def _file(request: Request) -> Response:
-    name = request.path.removeprefix("/") or "index.html"
+def _file(request: Request, front: str) -> Response:
+    name = request.path.removeprefix("/") or front
     kind = _TYPES.get(PurePath(name).suffix)
     for file in (files("sagekeeper.ui") / "static").iterdir():
         if kind and file.name == name and request.method == "GET":

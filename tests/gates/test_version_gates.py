@@ -16,13 +16,14 @@ from tests.tables import (
     table,
 )
 
-AFTER = {"after": After(endpoint="staging", seconds=3600)}
+AFTER = {"after": [After(endpoint="staging", seconds=3600)]}
 HOLD = {"needs_promotion": True}
 PROMOTED = {"released": True}
 VERSION = Version(number=2, arn=package(2), stage="Staging", stage_status="Passed")
 
 
 def wait(asked, facts):
+    facts = facts | ({"upstream": {"staging": facts["upstream"]}} if "upstream" in facts else {})
     return version_wait(Candidate(**{"version": VERSION} | asked), GateFacts(endpoint="churn", **facts), NOW)
 
 
@@ -43,7 +44,7 @@ def wait(asked, facts):
             Waiting.SOAK,
         ),
         "a soak of no time must still be served": (
-            ({"after": After(endpoint="staging", seconds=0)}, {"upstream": {}}),
+            ({"after": [After(endpoint="staging", seconds=0)]}, {"upstream": {}}),
             Waiting.SOAK,
         ),
         "an ARN in another case": (
@@ -96,11 +97,15 @@ def test_which_suspects_remain(given, answer):
 
 
 def check_chain(chain):
-    afters = {name: After(endpoint=other, seconds=0) for name, other in chain.items()}
-    return soak.check_no_cycle("a", afters["a"], afters.get)
+    afters = {name: [After(endpoint=other, seconds=0) for other in others] for name, others in chain.items()}
+    return soak.check_no_cycle("a", afters["a"], lambda name: afters.get(name, ()))
 
 
-@pytest.mark.parametrize("chain", [{"a": "a"}, {"a": "b", "b": "A"}, {"a": "b", "b": "c", "c": "a"}], ids=str)
+@pytest.mark.parametrize(
+    "chain",
+    [{"a": "a"}, {"a": "b", "b": "A"}, {"a": "b", "b": "c", "c": "a"}, {"a": "bc", "c": "da"}],
+    ids=str,
+)
 def test_a_cycle_of_afters_is_refused(chain):
     with pytest.raises(Invalid):
         check_chain(chain)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.traffic import sent_strategy
 from tests.world import MINUTE, ROLLOUT, declaration, model, tracked, two_variants, variant
 
 
@@ -141,7 +142,7 @@ def test_the_last_deployment_strategy_is_kept(world):
 
     world.deploy(declaration(variants=[variant(count=4)]))
 
-    assert world.calls("UpdateEndpoint")[-1].params["DeploymentConfig"] == strategy
+    assert sent_strategy(world) == strategy["BlueGreenUpdatePolicy"]
 
 
 def test_a_variant_may_use_a_model_that_somebody_else_owns(world):

@@ -112,6 +112,8 @@ def test_real_requests_and_replies_of_every_route_fit(world):
         "/health",
         f"{churn}/served?at=5m",
         "/history?since=2h",
+        "/standing?endpoint=churn",
+        "/versions?group=churn",
     ):
         call("GET", path)
 

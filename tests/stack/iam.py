@@ -3,6 +3,7 @@
 from functools import cache
 
 from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
+from sagekeeper.packaging.upstreams import ASKERS, asking_policy
 from sagekeeper.project import project_root
 from sagekeeper.sandbox.hosting.source import Source
 from sagekeeper.sandbox.hosting.stack import Stack
@@ -22,6 +23,8 @@ def roles(**parameters):
     policies = stack.resolve(function_policies())
     if stack.resolve({"Condition": "MayCleanUpByPrefix"}):
         policies["background_worker"]["Statement"] += stack.resolve(job_definitions_by_prefix())["Statement"]
+    for name in ASKERS if stack.resolve({"Condition": "HasUpstreams"}) else ():
+        policies[name]["Statement"] += stack.resolve(asking_policy())["Statement"]
     return policies
 
 

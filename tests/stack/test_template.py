@@ -12,8 +12,9 @@ from sagekeeper.packaging.build import generate
 from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.packaging.template import functions
 from sagekeeper.project import project_root
+from sagekeeper.sandbox.aws.iam.policies import Need, allows
 from sagekeeper.sandbox.hosting import stack
-from tests.stack.iam import stack_with
+from tests.stack.iam import API, actions, stack_with
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +48,38 @@ def test_each_function_has_a_role_of_its_own_with_the_policy_that_the_scenarios_
         assert "ManagedPolicyArns" not in role
         [policy] = role["Policies"]
         shipped[function["Handler"].replace("app.app", "app.api_handler")] = policy["PolicyDocument"]
-    assert found == {}
+    assert found.keys() == {"StandingRole"}
     assert shipped == {f"app.{name}": policy for name, policy in function_policies().items()}
+
+
+def test_the_role_for_other_accounts_trusts_only_those_named_and_calls_one_route(template):
+    assert "StandingRole" not in stack.Stack(template, {}).unresolved("AWS::IAM::Role")
+    staging = stack.Stack(template, {"DownstreamAccounts": "222222222222, 333333333333"})
+    role = staging.resolve(staging.unresolved("AWS::IAM::Role")["StandingRole"])
+    [trust] = role["AssumeRolePolicyDocument"]["Statement"]
+    assert trust["Principal"] == {"AWS": ["222222222222", "333333333333"]}
+    policy = staging.policy_of("StandingRole")
+    assert actions(policy) == {"execute-api:Invoke"}
+    calls = {one.method + one.path.format(name="standing", rollout_id="standing") for one in ROUTES}
+    assert [one for one in calls if allows(policy, Need("execute-api:Invoke", f"{API}/{one}"))] == [
+        "GET/standing"
+    ]
+
+
+def test_only_a_stack_with_upstreams_assumes_a_role_and_only_such_a_one(template):
+    def who_may(role, **parameters):
+        built, need = stack.Stack(template, parameters), Need("sts:AssumeRole", role)
+        return {name for name in built.unresolved("AWS::IAM::Role") if allows(built.policy_of(name), need)}
+
+    path = template["Resources"]["StandingRole"]["Properties"]["Path"]
+    role = f"arn:aws:iam::111111111111:role{path}sagekeeper-StandingRole-1A2B3C"
+    url = "https://abc123.execute-api.eu-west-1.amazonaws.com/api/"
+    output = template["Outputs"]["UpstreamAddress"]["Value"]["Fn::Sub"].replace("${StandingRole.Arn}", role)
+    assert stack_with().resolve({"Fn::Sub": output}) == f"{role}@{url.replace('eu-west-1', 'us-east-1')}"
+    named = {"UpstreamStacks": f"staging={role}@{url}"}
+    assert who_may(role, **named) == {"APIHandlerRole", "UrgentWorkerRole", "BackgroundWorkerRole"}
+    assert who_may("arn:aws:iam::111111111111:role/admin", **named) == set()
+    assert who_may(role) == set()
 
 
 def test_every_route_is_behind_iam(template):
@@ -182,6 +213,9 @@ def test_every_function_has_an_alarm_on_its_errors_or_a_dead_letter_queue_for_th
 
 
 def test_the_docs_name_every_parameter_output_and_alarm(template):
-    docs = "".join((project_root() / "docs" / name).read_text() for name in ("install.md", "operations.md"))
+    docs = "".join(
+        (project_root() / "docs" / name).read_text()
+        for name in ("install.md", "operations.md", "accounts.md")
+    )
     names = [*template["Parameters"], *template["Outputs"], *of_type(template, "AWS::CloudWatch::Alarm")]
     assert [name for name in names if f"`{name}`" not in docs] == []

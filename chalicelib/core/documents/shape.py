@@ -33,6 +33,12 @@ class Shape:
     chosen_by: str | None = None
     """A field whose value picks one of `choices` as the structure's real shape."""
     choices: Mapping[str, "Shape"] = field(default_factory=dict)
+    or_list_of: int = 0
+    """A list of up to so many such structures may stand in place of one."""
+
+    @property
+    def as_list(self) -> "Shape":
+        return Shape("list", item=replace(self, or_list_of=0), min=1, max=self.or_list_of)
 
     def without(self, *names: str) -> "Shape":
         """This structure less the fields that sagekeeper fills in."""
@@ -74,6 +80,8 @@ _LARGEST = {"integer": 2**31 - 1, "float": 3.4e38}
 
 def check(value: Any, shape: Shape, path: str = "") -> Iterator[Fault]:
     """Every fault. No message quotes free text, since any of it may be a secret."""
+    if shape.or_list_of and isinstance(value, list):
+        shape = shape.as_list
     types, wanted = _TYPES[shape.type]
     if shape.switch and (value is None or isinstance(value, bool)):
         return

@@ -50,6 +50,10 @@ class Package(Specification):
     """These two change with its approval, so they are not kept."""
     just_read: bool = Field(default=False, exclude=True)
     additional: dict[str, Specification] = {}
+    copied_from: str | None = None
+    """The version that its `SourceUri` names, in lower case."""
+    plain: bool = False
+    """It has one container, with no environment, and no additional specification."""
 
     def to_keep(self) -> "Package":
         return self.but(editor=None, note=None, just_read=False)

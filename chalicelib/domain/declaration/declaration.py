@@ -9,7 +9,8 @@ from chalicelib.core.documents.normal_form import COMPONENTS, normal_config, nor
 from chalicelib.core.resources.component import normal_component
 from chalicelib.core.values import Json, Value
 from chalicelib.domain.declaration.revision import Revision
-from chalicelib.gates.gate import After
+from chalicelib.gates.gate import After, Window
+from chalicelib.gates.window import window_of
 from chalicelib.parts import PARTS
 
 
@@ -128,9 +129,16 @@ class Declaration(Value):
         return bool(self._policy("OnApproval") == "hold")
 
     @property
-    def after(self) -> After | None:
-        after = self._policy("After")
-        return After(endpoint=after["EndpointName"], seconds=after.get("SoakSeconds", 0)) if after else None
+    def after(self) -> tuple[After, ...]:
+        given = self._policy("After") or []
+        return tuple(
+            After(endpoint=one["EndpointName"], seconds=one.get("SoakSeconds", 0), stack=one.get("Stack"))
+            for one in (given if isinstance(given, list) else [given])
+        )
+
+    @property
+    def window(self) -> Window | None:
+        return window_of(block) if (block := self._policy("Window")) else None
 
     @property
     def verify(self) -> Json:

@@ -7,18 +7,13 @@ from chalicelib.core.errors import Fault
 from chalicelib.core.patterns import fault_in
 from chalicelib.core.resources.strategy import LARGEST_SHARE, SMALLEST_SHARE
 from chalicelib.core.values import Json
+from chalicelib.domain.declaration.gate_validation import gate_faults
 
 
 def delivery_faults(document: Json) -> Iterator[Fault]:
     yield from _strategy(block(document, "DeploymentConfig"))
     yield from _verify(document, block(block(document, "Policy"), "Verify"))
-    if after := block(block(document, "Policy"), "After"):
-        if str(after.get("EndpointName")).lower() == str(document.get("EndpointName")).lower():
-            yield Fault(path="Policy.After.EndpointName", message="is the endpoint itself, which is a cycle")
-        if not any("Track" in model for _, model in entries(document, "Models", "")):
-            yield Fault(
-                path="Policy.After", message="is about package versions, so it needs a model with Track"
-            )
+    yield from gate_faults(document)
 
 
 def _strategy(strategy: Json) -> Iterator[Fault]:

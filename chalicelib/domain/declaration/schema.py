@@ -2,6 +2,7 @@
 
 from chalicelib.core.documents.shape import NAME, RequestShapes, Shape
 from chalicelib.core.resources.component import MOST_COMPONENTS
+from chalicelib.gates.window import DAYS
 from chalicelib.parts import PARTS
 
 _DAY = 24 * 3600
@@ -93,7 +94,22 @@ _POLICY = Shape(
         "Ignore": Shape("list", item=_TEXT, max=100),
         "SlackChannel": Shape("string", min=1, max=80, pattern=r"[a-zA-Z0-9_.-]+"),
         "After": Shape(
-            "structure", members={"EndpointName": NAME, "SoakSeconds": Shape("integer", min=0, max=90 * _DAY)}
+            "structure",
+            members={
+                "Stack": NAME,
+                "EndpointName": NAME,
+                "SoakSeconds": Shape("integer", min=0, max=90 * _DAY),
+            },
+            or_list_of=5,
         ).requiring("EndpointName"),
+        "Window": Shape(
+            "structure",
+            members={
+                "Days": Shape("list", item=_choice(*DAYS), min=1),
+                "From": _TEXT,
+                "Until": _TEXT,
+                "Timezone": _TEXT,
+            },
+        ),
     },
 )

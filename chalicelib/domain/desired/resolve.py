@@ -174,16 +174,17 @@ def _held(result: Resolution, state: State, seen: Observation, revision: Revisio
 
 
 def _soaking(result: Resolution, state: State, seen: Observation, desired: Revision) -> Resolution:
-    reasons, ends = [], []
+    told: list[Wait] = []
+    ends = []
     for key in tracked_keys(state, desired):
         current = None if is_leaving(state, key, seen) else applied_version(state, key)
         newer = [v for v in candidates(state, key, seen) if current is None or v.number > current.number]
         waits = [wait_for(state, key, version, seen) for version in newer]
-        reasons += [wait.message for wait in waits[-1:] if wait and wait.reason is Waiting.SOAK]
+        told += [wait for wait in waits[-1:] if wait and wait.reason is not Waiting.HELD]
         ends += [wait.until for wait in waits if wait and wait.until]
-    return result.but(
-        wait=Wait(reason=Waiting.SOAK, message="; ".join(reasons), until=min(ends, default=None))
-    )
+    reason = Waiting.WINDOW if {wait.reason for wait in told} == {Waiting.WINDOW} else Waiting.SOAK
+    message = "; ".join(wait.message for wait in told)
+    return result.but(wait=Wait(reason=reason, message=message, until=min(ends, default=None)))
 
 
 def owners_config(state: State, seen: Observation) -> str | None:

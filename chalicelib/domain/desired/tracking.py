@@ -14,13 +14,15 @@ from chalicelib.domain.state.state import State
 from chalicelib.gates import version_wait
 from chalicelib.gates.gate import Candidate, Wait, Waiting
 
+_NEWER_A_KEY = 5
+
 
 class Passed(IntEnum):
     """How far a version has come towards being deployed."""
 
     APPROVAL = 0
     SOAK = 1
-    """It is at the life-cycle stage asked for, and has served on the endpoint that comes before."""
+    """It is at the life-cycle stage asked for, and has served on the endpoints that come before, and is in its window."""
     HOLD = 2
     """No person needs to promote it, or one has."""
 
@@ -119,11 +121,38 @@ def wait_for(state: State, key: str, version: Version, seen: Observation) -> Wai
         stage=track.stage,
         stage_status=track.stage_status,
         after=declaration.after,
+        window=declaration.window if _keeps_to_the_window(state, key, version, seen) else None,
+        started=bool(state.running and version.arn.lower() in state.running.target.origins),
         needs_promotion=declaration.holds_approvals and track.version is None,
         released=version.arn in state.controls.promoted or not declaration.manages,
         trusted=version.arn in state.controls.trusted or not declaration.manages,
     )
     return version_wait(candidate, seen.gates, seen.at)
+
+
+def newer_versions(state: State, seen: Observation) -> list[tuple[str, Version]]:
+    """For each tracked key, the newest few that it has not taken, newest first."""
+    found = []
+    for key, track in state.declaration.tracks.items():
+        current = None if is_leaving(state, key, seen) else applied_version(state, key)
+        floor = current.number if current and track.version is None else 0
+        newer = [
+            v
+            for v in candidates(state, key, seen)
+            if v.number > floor and not (current and v.arn == current.arn)
+        ]
+        found += [(key, version) for version in reversed(newer[-_NEWER_A_KEY:])]
+    return found
+
+
+def _keeps_to_the_window(state: State, key: str, version: Version, seen: Observation) -> bool:
+    """Not what a person chose, nor an endpoint's first version. One that is bad here has a better reason to wait."""
+    chosen = (
+        state.declaration.tracks[key].version is not None or version.arn.lower() in state.promotion.asked_for
+    )
+    if state.declaration.window is None or chosen or seen.endpoint is None:
+        return False
+    return not _is_ruled_out(state, key, version, seen)
 
 
 def _passed(wait: Wait | None) -> Passed:

@@ -15,6 +15,7 @@ from chalicelib.core.values import Value
 from chalicelib.domain import door
 from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id
 from chalicelib.domain.desired.resolve import resolve, wanted_slots
+from chalicelib.domain.desired.tracking import newer_versions
 from chalicelib.domain.planning.planner import aimed, make_plan
 from chalicelib.domain.requests.choices import RolloutRequest, pinned
 from chalicelib.domain.requests.control import check_gates, refusal_at
@@ -114,6 +115,9 @@ def resume(situation: Situation, which: Resumption, actor: str, reason: str | No
     state = state.noting(
         Entry(at=situation.seen.at, action=Action.RESUMED, message=message, actor=actor, reason=reason)
     )
+    freed = pins.models.keys() - kept.models.keys()
+    newer = (version.arn.lower() for key, version in newer_versions(state, situation.seen) if key in freed)
+    state = state.having(state.promotion.asking_for(newer))
     target = resolve(state, situation.seen).target
     scope = Scope(weights=bool(pins.weights and not kept.weights) and state.declaration.config_led)
     plan = make_plan(situation.with_state(state), target, scope) if target else Plan()
@@ -202,6 +206,10 @@ def _unblocked(situation: Situation, scope: Scope) -> tuple[State, Scope]:
             scope |= last.scope.but(models={}, config=None)
         if any(block.trigger in (Trigger.HEAL, Trigger.SYNC) for block in blocks):
             scope |= SYNC
+    retried = (
+        one.packages for one in wanted if any(b.covers(one) for b in chain[Block | Bad](blocks, marks))
+    )
+    state = state.having(state.promotion.asking_for(chain(*retried)))
     applied = state.applied or NOTHING
     unverified = applied.packages - set(state.standing.verified) and not scope.weights
     owed = state.standing.cut_short or (unverified and not (blocks or marks))

@@ -61,8 +61,9 @@ def gate_fingerprints(declaration: Declaration, wait: Wait | None, seen: Observa
     found = {}
     if wait and wait.reason in (Waiting.HELD, Waiting.FROZEN, Waiting.GRANT):
         found[GATES] = shared_fingerprint(seen.gates, seen.at)
-    if declaration.after:
-        found[resource_key("upstream", declaration.after.endpoint)] = soak_fingerprint(seen.gates.upstream)
+    for after in declaration.after:
+        if not after.stack:
+            found[resource_key("upstream", after.key)] = soak_fingerprint(seen.gates.upstream.get(after.key))
     return found
 
 

@@ -11,6 +11,7 @@ from chalicelib.domain.drift.tracker import Notice
 from chalicelib.domain.provenance.periods import with_period
 from chalicelib.domain.review import lifting, settling
 from chalicelib.domain.review.fingerprints import gate_fingerprints
+from chalicelib.domain.review.promotion import upstream_notices, with_promotion_noted
 from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.rollouts import probation, soaking, triggers
 from chalicelib.domain.rollouts.held import hold
@@ -45,6 +46,7 @@ def review(situation: Situation) -> Review:
     situation = situation.then(lambda one: probation.after_owners_change(one.state, before, one.seen.at))
     findings = diff(situation, _should_serve(situation.state, resolution.target))
     situation = situation.then(lambda one: tracker.judge(one, findings)).then(soaking.with_soaks_timed)
+    situation = situation.then(with_promotion_noted)
     due = triggers.queue_what_is_due(situation, resolution)
     state = hold(situation.with_state(due.state), resolution)
     # A bad or rejected version has had its alert.
@@ -55,7 +57,7 @@ def review(situation: Situation) -> Review:
         triggers.waits(state, why) for why in dict.fromkeys(one.with_way_out(state.name) for one in stopped)
     ]
     notices = [*calls, *due.notices, *waiting[:_MOST_WAITS_TOLD], *_approvals_behind_pins(situation)]
-    state = tracker.announce(state, notices, situation.seen.at)
+    state = tracker.announce(state, [*notices, *upstream_notices(situation)], situation.seen.at)
     return Review(situation.with_state(_concluded(situation.with_state(state), resolution, due)), resolution)
 
 

@@ -67,9 +67,10 @@ def judged(state: State, build: Unjudged, found: Evidence, requests: int, at: da
         name=build.name,
         rollout=build.rollout or "0",
         actor=SERVICE,
-        reason=f"it was judged later. {found.summary}.",
+        reason=f"{found.summary}.",
         rolled_back=False,
         everywhere=True,
+        late=True,
     )
     slower = "slower" in (found.why or "")
     entry = Entry(

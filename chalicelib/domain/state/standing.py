@@ -31,6 +31,8 @@ class Bad(Value):
     """A person or a policy said so. Otherwise it failed its verification."""
     everywhere: bool
     """Whether the model itself is to blame, so that other endpoints should wait."""
+    late: bool = False
+    """It was found out by its traffic, after its rollout."""
 
     def covers(self, revision: Revision) -> bool:
         if self.origin:
@@ -38,6 +40,8 @@ class Bad(Value):
         return all(_hashed(revision, path) == value for path, value in self.fields.items())
 
     def in_words(self, *, serving: bool = False) -> str:
+        if self.late:
+            return f"{self.name} is bad, as its traffic has shown: {self.reason}"
         verb = "failed" if not self.rolled_back else "was to roll it back" if serving else "rolled it back"
         return f"{self.name} is bad, since rollout {self.rollout} {verb}" + (
             f": {self.reason}" if self.reason else ""

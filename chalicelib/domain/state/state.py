@@ -17,6 +17,7 @@ from chalicelib.domain.state.drift_log import DriftLog
 from chalicelib.domain.state.history import History
 from chalicelib.domain.state.last_look import LastLook
 from chalicelib.domain.state.parts import PartsState
+from chalicelib.domain.state.promotion import Promotion
 from chalicelib.domain.state.provenance import Provenance
 from chalicelib.domain.state.rollouts import Rollouts
 from chalicelib.domain.state.running import Running
@@ -35,6 +36,7 @@ Piece = (
     | Rollouts
     | History
     | Provenance
+    | Promotion
 )
 
 
@@ -54,6 +56,7 @@ class State(Slice):
     rollouts: Rollouts = Rollouts()
     history: History = History()
     provenance: Provenance = Provenance()
+    promotion: Promotion = Promotion()
 
     @property
     def declaration(self) -> Declaration:
@@ -138,4 +141,5 @@ SLICES: dict[type[Slice], str] = {
     Rollouts: "rollouts",
     History: "history",
     Provenance: "provenance",
+    Promotion: "promotion",
 }

@@ -90,6 +90,7 @@ def _look_by(state: State) -> datetime | None:
             None,
             [
                 _daily_turn(state.name, state.last_look.checked_at),
+                state.promotion.ask_upstream_by,
                 state.last_look.wake_at and state.last_look.wake_at - _SWEEP,
             ],
         )
@@ -139,8 +140,11 @@ def uses_of(state: State, installation: str) -> dict[str, str]:
         uses |= {resource_key("model", model): f"{name} uses it" for model in record.models}
     for step in state.running.plan.steps if state.running and state.running.plan else ():
         uses |= dict.fromkeys(step.uses, f"a rollout of {name} needs it")
-    if declaration.after:
-        uses[resource_key("upstream", declaration.after.endpoint)] = f"{name} comes after it"
+    uses |= {
+        resource_key("upstream", one.key): f"{name} comes after it"
+        for one in declaration.after
+        if not one.stack
+    }
     groups = {*state.last_look.groups, *(track.group for track in declaration.tracks.values())}
     return uses | {registry_key(group): f"{name} follows it" for group in groups}
 

@@ -19,18 +19,17 @@ from chalicelib.service.reconcile.builds import with_landing_read, with_what_is_
 from chalicelib.service.reconcile.observe import observe
 from chalicelib.service.reconcile.reader import Reader
 from chalicelib.service.reconcile.traffic import with_traffic
+from chalicelib.service.reconcile.upstreams import with_upstreams
 
 
 def situation_of(
     service: Service, state: State, earlier: Sequence[Earlier] = (), *, partial: bool = False, copies: Copies
 ) -> Situation:
-    facts, after = gate_facts(service, state), state.declaration.after
-    if after and (upstream := service.states.summary(after.endpoint)):
-        facts = facts.but(upstream=upstream.soaks)
+    facts = gate_facts(service, state)
     try:
         revisions = [one.revision for one in earlier if one.revision]
         seen, reader = observe(service.aws, state, revisions, partial=partial, copies=copies)
-        seen = seen.but(gates=facts)
+        seen = with_upstreams(service, reader, state, seen.but(gates=facts), going_back=bool(earlier))
         if not earlier:
             seen = with_what_is_wanted(reader, state, seen)
             if service.settings.allow_rollouts:

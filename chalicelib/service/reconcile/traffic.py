@@ -25,22 +25,15 @@ def with_traffic(aws: Aws, state: State, seen: Observation, *, asked: bool) -> O
     if not (endpoint and state.declaration.judges_traffic) or planned or seen.unread:
         return seen
     changing = {slot.host for slot in wanted_slots(state, seen)}
-    if not (
-        asked
-        or changing
-        or state.rollouts.open
-        or state.spec.cause
-        or (state.declaration.config_led and state.drift.findings)
-    ):
-        return seen
-    meter = Meter.of(
-        endpoint.name, config.body if config else record.content.config if record and record.content else {}
-    )
+    to_heal = state.declaration.config_led and state.drift.findings
+    due = changing or state.rollouts.open or state.spec.cause or state.spec.to_retry or to_heal
+    loaded = record.content.config if record and record.content else {}
+    meter = Meter.of(endpoint.name, config.body if config else loaded)
     hosts = [one.name for one in endpoint.variants] if meter.endpoint else list(seen.components)
+    if not (due or (asked and len(hosts) <= FEW)):
+        return seen
     if len(hosts) > FEW and changing:
         hosts = [name for name in hosts if name in changing]
-    elif len(hosts) > FEW and not (state.rollouts.open or state.spec.cause):
-        return seen
     try:
         found = invocations.requests(aws.cloudwatch, meter, hosts, seen.at - _LATELY, seen.at)
     except AwsError as error:

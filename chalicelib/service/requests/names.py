@@ -35,13 +35,22 @@ def unknown_names(service: Service, situation: Situation) -> Iterator[Fault]:
             yield from _unless_among(
                 groups, name, path, "which is no package group in this account and region"
             )
-    if (after := declaration.after) and seen.gates.upstream is None:
-        yield from _unless_among(
-            lambda: (one.status.endpoint for one in islice(service.states.summaries(), _MOST_COMPARED)),
-            after.endpoint,
-            "Policy.After.EndpointName",
-            "which sagekeeper does not know yet, so every version waits",
+    for index, after in enumerate(declaration.after):
+        path = (
+            f"Policy.After[{index}]"
+            if isinstance(declaration.document["Policy"]["After"], list)
+            else "Policy.After"
         )
+        if after.stack:
+            why = "which is not in the stack's parameter UpstreamStacks, so every version waits"
+            yield from _unless_among(lambda: service.upstreams.addresses, after.stack, f"{path}.Stack", why)
+        elif after.key not in seen.gates.upstream:
+            yield from _unless_among(
+                lambda: (one.status.endpoint for one in islice(service.states.summaries(), _MOST_COMPARED)),
+                after.endpoint,
+                f"{path}.EndpointName",
+                "which sagekeeper does not know yet, so every version waits",
+            )
     if (channel := declaration.slack_channel) != DEFAULT_CHANNEL:
         why = "which has no webhook, so alerts go to the default channel"
         yield from _unless_among(service.slack.channels, channel, "Policy.SlackChannel", why, str)

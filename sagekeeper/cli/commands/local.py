@@ -52,11 +52,15 @@ def sandbox(
             metavar="NAME=VALUE", help="One of the stack's parameters. By default it may do everything."
         ),
     ] = None,
+    account: Annotated[str, typer.Option(metavar="ID", help="The simulated account.")] = "123456789012",
+    region: Annotated[str, typer.Option(metavar="NAME", help="The simulated region.")] = "us-east-1",
 ) -> Exit:
     """Serve a simulated AWS with sagekeeper running in it, until interrupted."""
     from sagekeeper.sandbox.server import serve
 
-    box = _started(pairs("--parameter", parameter, may_be_empty=True), package)
+    box = _started(
+        pairs("--parameter", parameter, may_be_empty=True), package, account=account, region=region
+    )
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
@@ -64,7 +68,7 @@ def sandbox(
             shell.out.say(f"The sandbox is ready at {url}, with a {clock} clock. In another terminal:\n")
             shell.out.say(f"  export SAGEKEEPER_URL={url}/api AWS_ENDPOINT_URL={url}")
             shell.out.say(
-                "  export AWS_ACCESS_KEY_ID=sandbox AWS_SECRET_ACCESS_KEY=sandbox AWS_DEFAULT_REGION=us-east-1"
+                f"  export AWS_ACCESS_KEY_ID=sandbox AWS_SECRET_ACCESS_KEY=sandbox AWS_DEFAULT_REGION={region}"
             )
             shell.out.say("  export AWS_EC2_METADATA_DISABLED=true\n")
             shell.out.say(f"Slack messages: {url}/_sandbox/slack. Ctrl-C stops it, and its state is gone.")
@@ -80,10 +84,10 @@ def sandbox(
     return Exit.FINE
 
 
-def _started(parameters: Mapping[str, str], package: Path | None) -> "Sandbox":
+def _started(parameters: Mapping[str, str], package: Path | None, **place: str) -> "Sandbox":
     from sagekeeper.sandbox.core import Sandbox
 
     try:
-        return Sandbox(parameters, package=package)
+        return Sandbox(parameters, True, None, package, **place)
     except ValueError as error:
         raise Failure(f"The sandbox cannot start: {error}") from None

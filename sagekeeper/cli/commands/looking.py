@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from sagekeeper.cli.api import at
+from sagekeeper.cli.commands.across import status_of_targets
 from sagekeeper.cli.follow import polls
 from sagekeeper.cli.outcome import Exit, Failure, Json, exit_for, worst
 from sagekeeper.cli.place import Place
 from sagekeeper.cli.shell import Shell
+from sagekeeper.cli.targets import TargetsFile
 from sagekeeper.cli.views.history import show_history, show_revisions, show_served
 from sagekeeper.cli.views.status import show_fleet, show_status
 
@@ -17,9 +19,13 @@ _MOST_POLLS = 40
 
 
 def status(
-    shell: Shell, name: Annotated[str | None, typer.Argument(help="Leave out for all endpoints.")] = None
+    shell: Shell,
+    name: Annotated[str | None, typer.Argument(help="Leave out for all endpoints.")] = None,
+    targets: TargetsFile = None,
 ) -> Exit:
     """Show what is serving, what has drifted and what waits, as of the last look."""
+    if targets:
+        return status_of_targets(shell, targets, name)
     return _report(
         shell, [shell.api.call("GET", at(name))] if name else list(shell.api.items("/endpoints")), bool(name)
     )

@@ -8,8 +8,10 @@ from typing import Annotated
 
 import typer
 
+from sagekeeper.cli.commands.across import doctor_of_targets
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.shell import Shell
+from sagekeeper.cli.targets import TargetsFile
 
 
 def package(
@@ -49,12 +51,15 @@ def policy(shell: Shell) -> Exit:
 def doctor(
     shell: Shell,
     slack: Annotated[bool, typer.Option("--slack", help="Also send a test message to Slack.")] = False,
+    targets: TargetsFile = None,
 ) -> Exit:
     """Check the installation, and say how to fix what is wrong."""
     from sagekeeper.cli.doctor.checks import Verdict
     from sagekeeper.cli.doctor.examination import examine
     from sagekeeper.cli.views.doctor import show_checks
 
+    if targets:
+        return doctor_of_targets(shell, targets, test_slack=slack)
     with shell.out.errors.status("Checking"):
         checks = examine(shell, test_slack=slack)
     shell.out.json({"items": [asdict(check) for check in checks]})

@@ -188,4 +188,4 @@ def _cycles(declared: list[Declared]) -> Iterator[Json]:
 
 
 def _after_of(after: dict[str, Any], name: str) -> Any:
-    return after.get(name.lower())
+    return after.get(name.lower(), ())

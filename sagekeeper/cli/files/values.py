@@ -27,6 +27,7 @@ class Builder:
             return _typed(self._meant(self._filled(node, path), shape, node, path), shape)
         if node.mapping:
             return self._mapping(node, shape, path)
+        shape = shape.as_list if shape.or_list_of else shape
         items = [child for child in node.children if not child.empty]
         return [self.build(item, shape.item or _ANY, f"{path}[{index}]") for index, item in enumerate(items)]
 

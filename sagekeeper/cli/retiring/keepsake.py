@@ -78,7 +78,11 @@ def declaration_for(situation: Situation, declared: Json | None, status: Json | 
         strategy = (declared or {}).get("DeploymentConfig")
         document = live | kept | ({"DeploymentConfig": strategy} if strategy else {})
     # A hold or a soak would keep it from coming back.
-    policy = {k: v for k, v in (declared or {}).get("Policy", {}).items() if k not in ("OnApproval", "After")}
+    policy = {
+        k: v
+        for k, v in (declared or {}).get("Policy", {}).items()
+        if k not in ("OnApproval", "After", "Window")
+    }
     return Keepsake(document | {"Policy": policy | {"Mode": "manage"}}, flaw)
 
 

@@ -20,12 +20,22 @@ _EVENT_SECONDS = 1.0
 _SHUFFLE_SECONDS = 20.0
 
 
+@dataclass
+class Place:
+    account: str = ACCOUNT
+    region: str = REGION
+
+
+HERE = Place()
+"""The account and region that are simulated. Like moto's state, they belong to the process."""
+
+
 def arn(service: str, resource: str) -> str:
-    return f"arn:aws:{service}:{REGION}:{ACCOUNT}:{resource}"
+    return f"arn:aws:{service}:{HERE.region}:{HERE.account}:{resource}"
 
 
 def user_arn(access_key: str | None) -> str:
-    return f"arn:aws:iam::{ACCOUNT}:user/{access_key or 'sandbox'}"
+    return f"arn:aws:iam::{HERE.account}:user/{access_key or 'sandbox'}"
 
 
 @dataclass(frozen=True)
@@ -70,9 +80,9 @@ class Account:
             "id": self.new_id(),
             "detail-type": detail_type,
             "source": source,
-            "account": ACCOUNT,
+            "account": HERE.account,
             "time": self.timestamp(),
-            "region": REGION,
+            "region": HERE.region,
             "resources": resources,
             "detail": detail,
         }

@@ -55,7 +55,7 @@ def operation_model(service: str, operation: str) -> OperationModel:
 
 
 def is_operation(name: str) -> bool:
-    return any(name in service_model(service).operation_names for service in SERVICES)
+    return name == "Invoke" or any(name in service_model(service).operation_names for service in SERVICES)
 
 
 def identify(request: Request) -> Asked:
@@ -64,6 +64,8 @@ def identify(request: Request) -> Asked:
         prefix, _, operation = target.rpartition(".")
         service = _BY_TARGET.get(prefix.rpartition(".")[2], signed_for or prefix)
         return Asked(service, operation, _json_params(request.body))
+    if signed_for == "execute-api":
+        return Asked(signed_for, "Invoke", {"Host": request.headers.get("host"), "Path": request.target})
     if signed_for == "s3":
         return _s3_call(request)
     if (call := _INVOCATION.fullmatch(request.path)) and call[2] in _INVOCATIONS:

@@ -13,6 +13,7 @@ from sagekeeper.sandbox.aws.catalog import Asked, identify, operation_model
 from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, draw
 from sagekeeper.sandbox.aws.iam.needs import needs
 from sagekeeper.sandbox.aws.iam.policies import why_denied
+from sagekeeper.sandbox.aws.links import Links
 from sagekeeper.sandbox.aws.metrics.metric_data import MetricData, asks_for_sagemaker
 from sagekeeper.sandbox.aws.metrics.traffic import Traffic
 from sagekeeper.sandbox.aws.rates import Rates
@@ -51,6 +52,7 @@ class Cloud:
         self.calls: list[Call] = []
         self.listeners: list[Callable[[Call], None]] = [self.calls.append]
         self.stacks = Stacks(clock)
+        self.links = Links(self.account)
         self.moto = moto_backends.MotoBackends()
         self._alarms = Alarms(self.moto, self.account.clock)
         self._storage = Storage(self.account, self.moto)
@@ -83,6 +85,8 @@ class Cloud:
             self.account.caller = caller
             try:
                 response = self._answer(asked, request, caller, effect)
+            except ReplyLost:
+                response, effect = Response(504), effect or "lose_reply"
             finally:
                 self.account.caller = None
             error, now = moto_backends.error_code(response), self.account.clock.now()
@@ -105,6 +109,10 @@ class Cloud:
                 return json_response(200, self._simulate(asked), "application/x-amz-json-1.0")
             if asked.service == "cloudwatch":
                 return self._alarms.handle(asked, request, by_service=caller.kind == "service")
+            if asked.service == "execute-api":
+                return self.links.invoke(request)
+            if asked.operation == "AssumeRole" and caller.kind == "service":
+                return self.links.assume_role(asked.params or {})
             if asked.service == "s3":
                 return self._storage.s3.handle(asked, request)
             if asked.service == "cloudformation":

@@ -15,7 +15,7 @@ from moto.dynamodb.parsing.ast_nodes import DepthFirstTraverser, Node  # type: i
 from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ignore[attr-defined]
 from moto.dynamodb.responses import DynamoHandler
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.wire import Request, Response
 
 _JSON = {"content-type": "application/x-amz-json-1.0"}
@@ -37,7 +37,11 @@ def answer_directly(request: Request) -> Response | None:
     if method is None or b'"B":' in request.body or b'"BS":' in request.body:
         return None
     handler: Any = DynamoHandler()
-    handler.current_account, handler.region, handler.body = ACCOUNT, REGION, json.loads(request.body)
+    handler.current_account, handler.region, handler.body = (
+        HERE.account,
+        HERE.region,
+        json.loads(request.body),
+    )
     try:
         body = json.dumps(getattr(handler, method)().result or {})
     except JsonRESTError as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 from botocore.awsrequest import AWSPreparedRequest
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.catalog import service_model
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, not_simulated
 
@@ -48,7 +48,7 @@ class MotoBackends:
         with no_profile():
             from moto.cloudwatch.models import cloudwatch_backends
 
-            return cloudwatch_backends[ACCOUNT][REGION]
+            return cloudwatch_backends[HERE.account][HERE.region]
 
     def handle(self, service: str, request: Request) -> Response:
         with no_profile():
@@ -76,9 +76,9 @@ def _dynamodb() -> Callable[[Request], Response | None]:
 def _ask_moto(service: str, request: Request) -> Response:
     from moto.core.botocore_stubber import BotocoreStubber
 
-    host = f"{HOSTS[service]}.{REGION}.amazonaws.com"
+    host = f"{HOSTS[service]}.{HERE.region}.amazonaws.com"
     # Naming the account spares moto a search of its IAM backend for the access key.
-    headers: Any = {**request.headers, "host": host, "x-moto-account-id": ACCOUNT}
+    headers: Any = {**request.headers, "host": host, "x-moto-account-id": HERE.account}
     prepared = AWSPreparedRequest(
         request.method, f"https://{host}{request.target}", headers, request.body, False
     )

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, Account, arn
+from sagekeeper.sandbox.aws.account import HERE, Account, arn
 from sagekeeper.sandbox.aws.wire import Json
 
 
@@ -32,7 +32,7 @@ class Message:
         return {
             "ApproximateReceiveCount": str(self.receives),
             "SentTimestamp": str(round(self.sent_at * 1000)),
-            "SenderId": ACCOUNT,
+            "SenderId": HERE.account,
             "ApproximateFirstReceiveTimestamp": str(round(self.first_received_at * 1000)),
         }
 
@@ -61,7 +61,7 @@ class Queue:
 
     @property
     def url(self) -> str:
-        return f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{self.name}"
+        return f"https://sqs.{HERE.region}.amazonaws.com/{HERE.account}/{self.name}"
 
     def add(self, message: Message, delay: float) -> None:
         self.messages[message.id] = message

@@ -6,7 +6,7 @@ from typing import Any
 
 from botocore.model import ListShape, Shape, StructureShape
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, Account, arn
+from sagekeeper.sandbox.aws.account import HERE, Account, arn
 from sagekeeper.sandbox.aws.catalog import operation_model, service_model
 from sagekeeper.sandbox.aws.paging import page
 from sagekeeper.sandbox.aws.sagemaker.groups import is_foreign
@@ -25,7 +25,7 @@ _REGISTRY_FIELDS = ("ModelPackageGroupName", "ModelPackageName", "ModelPackageAr
 
 def operations(account: Account) -> Operations:
     """The account has one trail, which logs unless a fault has stopped it."""
-    listed = {"Name": "sandbox", "TrailARN": arn("cloudtrail", "trail/sandbox"), "HomeRegion": REGION}
+    listed = {"Name": "sandbox", "TrailARN": arn("cloudtrail", "trail/sandbox"), "HomeRegion": HERE.region}
 
     def status(request: Json) -> Json:
         if request["Name"] not in (listed["Name"], listed["TrailARN"]):
@@ -95,12 +95,12 @@ def record(
         "userIdentity": {
             "type": "AssumedRole" if ":assumed-role/" in identity else "IAMUser",
             "arn": identity,
-            "accountId": ACCOUNT,
+            "accountId": HERE.account,
         },
         "eventTime": account.timestamp(),
         "eventSource": f"{_SOURCES[service]}.amazonaws.com",
         "eventName": operation,
-        "awsRegion": REGION,
+        "awsRegion": HERE.region,
         "userAgent": agent,
         "requestParameters": _respell(params, model.input_shape) if fits else None,
         "responseElements": None,
@@ -109,7 +109,7 @@ def record(
         "readOnly": False,
         "eventType": "AwsApiCall",
         "managementEvent": True,
-        "recipientAccountId": ACCOUNT,
+        "recipientAccountId": HERE.account,
     }
     if isinstance(result, AwsError):
         detail |= {"errorCode": result.code, "errorMessage": result.message}

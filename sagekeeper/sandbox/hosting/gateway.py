@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, Account, user_arn
+from sagekeeper.sandbox.aws.account import HERE, Account, user_arn
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
 from sagekeeper.sandbox.hosting.lambdas import Handler, Lambdas
 from sagekeeper.sandbox.hosting.stack import Function
@@ -70,14 +70,14 @@ class Gateway:
             "pathParameters": parameters or None,
             "stageVariables": None,
             "requestContext": {
-                "accountId": ACCOUNT,
+                "accountId": HERE.account,
                 "stage": STAGE,
                 "requestId": self.account.new_id(),
                 "resourcePath": resource,
                 "httpMethod": request.method,
                 "path": f"/{STAGE}{request.path}",
                 "identity": {
-                    "accountId": ACCOUNT,
+                    "accountId": HERE.account,
                     "accessKey": request.access_key,
                     "userArn": user_arn(request.access_key),
                     "sourceIp": "127.0.0.1",

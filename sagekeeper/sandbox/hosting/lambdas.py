@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from chalicelib.platform import Platform, Reply, log
-from sagekeeper.sandbox.aws.account import ACCOUNT, Caller, arn
+from sagekeeper.sandbox.aws.account import HERE, Caller, arn
 from sagekeeper.sandbox.aws.cloud import Cloud
-from sagekeeper.sandbox.aws.faults import Crash
+from sagekeeper.sandbox.aws.faults import Crash, ReplyLost
 from sagekeeper.sandbox.aws.wire import Json, Request, Response
 from sagekeeper.sandbox.clock import Action, Clock
 from sagekeeper.sandbox.hosting.logs import captured
@@ -84,6 +85,8 @@ class Lambdas:
         self._running: Invocation | None = None
         self._use: Callable[[Platform], None] = lambda _: None
         self._environ: Mapping[str, str] = {}
+        self.updated_environ: Mapping[str, str] = {}
+        self._updated_grants: dict[str, list[Json]] = {}
         self._logger = STACK_NAME
         self._strands = Strands(self._clock)
         self._chances: dict[int | None, random.Random] = {}
@@ -98,6 +101,12 @@ class Lambdas:
 
     def deploy(self, use: Callable[[Platform], None], environ: Mapping[str, str], logger: str) -> None:
         self._use, self._environ, self._logger = use, environ, logger
+        self._start_afresh()
+
+    def update(self, environ: Mapping[str, str], grants: dict[str, list[Json]]) -> None:
+        """As an update of the stack does, it adds variables and grants, and leaves no container warm."""
+        self.updated_environ, self._updated_grants = environ, grants
+        self._warm.clear()
         self._start_afresh()
 
     def start(self, work: Action) -> None:
@@ -190,8 +199,9 @@ class Lambdas:
         return Platform(
             session=self.session,
             clock=self,
-            environ=self._environ,
+            environ={**self._environ, **self.updated_environ},
             post=self.post,
+            fetch=self.fetch,
             emit=self.logs.append,
             chance=random.Random(self._chance.random()),
         )
@@ -223,14 +233,27 @@ class Lambdas:
     def _reach_aws(self, request: Request) -> Response:
         running = self._running
         name = running.function.name if running else None
-        identity = f"arn:aws:sts::{ACCOUNT}:assumed-role/{STACK_NAME}/{name or 'service'}"
+        identity = f"arn:aws:sts::{HERE.account}:assumed-role/{STACK_NAME}/{name or 'service'}"
         try:
             lineage, policy = (running.lineage, running.function.policy) if running else ({}, None)
+            if request.signed_for == "execute-api":
+                # It is signed with another stack's role, and not the function's.
+                name, policy = None, None
+            elif policy and name in self._updated_grants:
+                policy = {"Statement": [*policy["Statement"], *self._updated_grants[name]]}
             return self._cloud.handle(request, Caller("service", identity, name, lineage, policy))
         except Crash:
             if running:
                 running.killed = "crashed"
             raise
+
+    def fetch(self, url: str, headers: dict[str, str]) -> tuple[int, bytes]:
+        parts, sent = urlsplit(url), {name.lower(): value for name, value in headers.items()}
+        try:
+            reply = self.call_aws(Request("GET", f"{parts.path}?{parts.query}", sent, b""))
+        except ReplyLost:
+            raise OSError("no reply") from None
+        return reply.status, reply.body
 
     def post(self, url: str, body: bytes) -> Reply:
         with self._in_flight():

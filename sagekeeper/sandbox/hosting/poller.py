@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sagekeeper.sandbox.aws.account import REGION
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.queue import Message, Queue
 from sagekeeper.sandbox.aws.shapes import lower_camel
 from sagekeeper.sandbox.aws.wire import Json
@@ -88,7 +88,7 @@ class Poller:
             "md5OfBody": message.md5,
             "eventSource": "aws:sqs",
             "eventSourceARN": self.queue.arn,
-            "awsRegion": REGION,
+            "awsRegion": HERE.region,
         }
 
 

@@ -51,6 +51,9 @@ class Processes:
         self._warm: list[subprocess.Popen[bytes]] = []
 
     def __call__(self, event: Json, invocation: Invocation) -> object:
+        if not self._lambdas.updated_environ.items() <= self._environ.items():
+            self.close()
+            self._environ |= self._lambdas.updated_environ
         process = self._warm.pop() if self._warm else self._start()
         message: Json = {"event": event, "context": {name: getattr(invocation, name) for name in _CONTEXT}}
         try:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, arn
+from sagekeeper.sandbox.aws.account import HERE, arn
 from sagekeeper.sandbox.aws.iam.policies import listed
 from sagekeeper.sandbox.aws.wire import Json
 
@@ -15,8 +15,6 @@ QUEUE = "AWS::SQS::Queue"
 
 _PSEUDO = {
     "AWS::StackName": STACK_NAME,
-    "AWS::AccountId": ACCOUNT,
-    "AWS::Region": REGION,
     "AWS::Partition": "aws",
     "AWS::URLSuffix": "amazonaws.com",
 }
@@ -47,7 +45,7 @@ class Stack:
         declared = template.get("Parameters", {})
         grants = {name: "true" for name in declared if name.startswith("Allow")}
         if "ExecutionRoleArns" in declared:
-            grants["ExecutionRoleArns"] = f"arn:aws:iam::{ACCOUNT}:role/*"
+            grants["ExecutionRoleArns"] = f"arn:aws:iam::{HERE.account}:role/*"
         return cls(template, {**grants, **parameters})
 
     def unresolved(self, kind: str) -> dict[str, Json]:
@@ -77,7 +75,7 @@ class Stack:
 
     def environment(self, logical: str = "") -> dict[str, str]:
         """That of every function, with what this one adds."""
-        variables = {"AWS_REGION": REGION, "AWS_DEFAULT_REGION": REGION}
+        variables = {"AWS_REGION": HERE.region, "AWS_DEFAULT_REGION": HERE.region}
         for holder in (self._template.get("Globals", {}).get("Function", {}), self.properties(logical)):
             variables |= self.resolve(holder.get("Environment", {}).get("Variables", {}))
         return {name: str(value) for name, value in variables.items()}
@@ -135,13 +133,14 @@ class Stack:
         return value
 
     def _lookup(self, reference: str) -> str:
-        if reference in (known := _PSEUDO | self.parameters):
+        place = {"AWS::AccountId": HERE.account, "AWS::Region": HERE.region}
+        if reference in (known := _PSEUDO | place | self.parameters):
             return known[reference]
         logical, _, attribute = reference.partition(".")
         kind = self._resources.get(logical, {}).get("Type")
         if kind in (TABLE, QUEUE):
             name = self._physical_name(logical)
-            url = f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/{name}"
+            url = f"https://sqs.{HERE.region}.amazonaws.com/{HERE.account}/{name}"
             attributes = {
                 TABLE: {"": name, "Arn": arn("dynamodb", f"table/{name}")},
                 QUEUE: {"": url, "QueueUrl": url, "QueueName": name, "Arn": arn("sqs", name)},

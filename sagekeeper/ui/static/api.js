@@ -1,5 +1,7 @@
 // Calls the API through the local server, which signs each request.
 
+import { targetHeader } from "./target.js";
+
 const SLOW = 4;
 const [READ_PATIENCE, WRITE_PATIENCE] = [20, 45];
 
@@ -42,7 +44,7 @@ export async function call(method, path, body, headers = {}) {
   ];
   const response = await fetch(`/api${path}`, {
     method,
-    headers: { Authorization: `Bearer ${localStorage.getItem("token")}`, ...headers },
+    headers: { Authorization: `Bearer ${localStorage.getItem("token")}`, ...targetHeader, ...headers },
     body: body && JSON.stringify(body),
     signal: patience.signal,
   }).catch(() => null);

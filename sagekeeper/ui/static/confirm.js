@@ -1,6 +1,7 @@
 // The dialog that stands before every change.
 
 import { banner, fill, h, refocus } from "./dom.js";
+import { whereItActs } from "./target.js";
 
 const OUT_OF_DATE = ["unexpected_revision", "unexpected_target", "unexpected_freeze"];
 const IN_DOUBT = "It may have been carried out. See the state and the history here before you try again.";
@@ -30,7 +31,7 @@ export function confirm({ title, about, verb, leave = "Cancel", kind = "primary"
     { submit: act },
     h("header", h("h2", { id: "question" }, title)),
     h("div.stack.body", h("p.muted", about), choice, shown, fields),
-    h("footer", refusal, h("div.actions", cancel, submit)),
+    h("footer", whereItActs(), refusal, h("div.actions", cancel, submit)),
   );
   const dialog = h("dialog", { "aria-labelledby": "question", close }, form);
   const values = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));

@@ -8,6 +8,7 @@ import { banner, button, fill, h, refocus } from "./dom.js";
 import { endpointView } from "./endpoint.js";
 import { fleetView } from "./fleet.js";
 import { differ, endings, thaws } from "./news.js";
+import { introduce } from "./target.js";
 
 const PULSE = 5;
 
@@ -69,7 +70,7 @@ async function refresh(pulse = false) {
 async function nameInstallation() {
   // An identity that may not read the health route can still use the rest.
   const health = await call("GET", "/health").catch(() => null);
-  fill(installation, health && [health.installation, health.account, health.region].map((part) => h("span", part)));
+  fill(installation, health && introduce(health));
 }
 
 function navigate(event) {

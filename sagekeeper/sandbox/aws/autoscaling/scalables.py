@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sagekeeper.sandbox.aws import trail
-from sagekeeper.sandbox.aws.account import ACCOUNT, Account
+from sagekeeper.sandbox.aws.account import HERE, Account
 from sagekeeper.sandbox.aws.autoscaling.conventions import CONCURRENCY, COPIES, INSTANCES, ROLE
 from sagekeeper.sandbox.aws.sagemaker.config_rules import instance_types
 from sagekeeper.sandbox.aws.sagemaker.fleet import Endpoint
@@ -99,7 +99,7 @@ class Scalables:
     def _call(self, operation: str, request: Json) -> None:
         """The autoscaler makes the same calls as a person, and they show in the trail."""
         result = self._sagemaker.operations[operation](request)
-        scaler = f"arn:aws:sts::{ACCOUNT}:assumed-role/{ROLE}/AutoScaling"
+        scaler = f"arn:aws:sts::{HERE.account}:assumed-role/{ROLE}/AutoScaling"
         trail.record(
             self._account,
             scaler,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, Account, arn
+from sagekeeper.sandbox.aws.account import HERE, Account, arn
 from sagekeeper.sandbox.aws.autoscaling.activities import Activities
 from sagekeeper.sandbox.aws.autoscaling.conventions import IDENTITY, ROLE, listing, not_found, target_key
 from sagekeeper.sandbox.aws.autoscaling.scalables import Scalables
@@ -64,7 +64,7 @@ class Targets:
         principal = "sagemaker.application-autoscaling.amazonaws.com"
         # AWS puts its own role in place of any that is sent.
         stored = self._account.filled(pick(request, "SuspendedState", "Tags"), "RegisterScalableTarget")
-        role = f"arn:aws:iam::{ACCOUNT}:role/aws-service-role/{principal}/{ROLE}"
+        role = f"arn:aws:iam::{HERE.account}:role/aws-service-role/{principal}/{ROLE}"
         target: Json = pick(request, *IDENTITY) | {
             "RoleARN": stored.get("RoleARN", role),
             "CreationTime": self._account.clock.epoch(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sagekeeper.sandbox.aws.account import Account, arn
+from sagekeeper.sandbox.aws.account import HERE, Account, arn
 from sagekeeper.sandbox.aws.records import Records
 from sagekeeper.sandbox.aws.sagemaker.conventions import listing, resource_arn
 from sagekeeper.sandbox.aws.sagemaker.tags import Tags, requested_tags, take_tags
@@ -15,6 +15,8 @@ def is_foreign(name_or_arn: str) -> bool:
 
 def record_key(name_or_arn: str) -> str:
     """What belongs to another account is known only by its ARN."""
+    if name_or_arn.startswith("arn:") and name_or_arn.split(":")[3:4] != [HERE.region]:
+        raise invalid(f"ARN should be scoped to correct region: {HERE.region}")
     local_arn = name_or_arn.startswith("arn:") and not is_foreign(name_or_arn)
     return name_or_arn.partition("/")[2] if local_arn else name_or_arn
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
-from sagekeeper.sandbox.aws.account import ACCOUNT
+from sagekeeper.sandbox.aws.account import HERE
 from sagekeeper.sandbox.aws.sagemaker.component import Component
 from sagekeeper.sandbox.aws.sagemaker.components import Components
 from sagekeeper.sandbox.aws.sagemaker.endpoints import Endpoints
@@ -32,7 +32,7 @@ class Runtime:
         endpoint = self._endpoints.records.current(name)
         # Unlike the other calls, this one needs the name in the case in which it was created.
         if endpoint is None or endpoint.name != name or not endpoint.fleet or endpoint.status in NOT_SERVING:
-            raise _refused(f"Endpoint {name} of account {ACCOUNT} not found.")
+            raise _refused(f"Endpoint {name} of account {HERE.account} not found.")
         if component := request.get("InferenceComponentName"):
             return self._invoke_component(endpoint, component, request.get("TargetVariant"))
         if endpoint.fleet.hosts_components:

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, REGION, arn
+from sagekeeper.sandbox.aws.account import HERE, arn
 from sagekeeper.sandbox.aws.wire import AwsError, Json, Operations
 from sagekeeper.sandbox.clock import Clock
 
@@ -59,7 +59,7 @@ class Ecr:
         if (registry, name) in self._repositories:
             raise AwsError("RepositoryAlreadyExistsException", f"The repository '{name}' already exists")
         self._repositories[registry, name] = _Repository()
-        uri = f"{registry}.dkr.ecr.{REGION}.amazonaws.com/{name}"
+        uri = f"{registry}.dkr.ecr.{HERE.region}.amazonaws.com/{name}"
         described = {"repositoryArn": arn("ecr", f"repository/{name}"), "repositoryUri": uri}
         return {"repository": described | _named(request)}
 
@@ -122,7 +122,7 @@ class Ecr:
 
 
 def _place(request: Json) -> tuple[str, str]:
-    return request.get("registryId", ACCOUNT), request["repositoryName"]
+    return request.get("registryId", HERE.account), request["repositoryName"]
 
 
 def _named(request: Json) -> Json:

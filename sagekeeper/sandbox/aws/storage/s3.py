@@ -7,7 +7,7 @@ from unittest.mock import patch
 from urllib.parse import parse_qsl, quote, urlencode
 from xml.sax.saxutils import escape
 
-from sagekeeper.sandbox.aws.account import ACCOUNT, Account
+from sagekeeper.sandbox.aws.account import HERE, Account
 from sagekeeper.sandbox.aws.catalog import Asked
 from sagekeeper.sandbox.aws.moto_backends import MotoBackends, no_profile
 from sagekeeper.sandbox.aws.wire import AwsError, Request, Response
@@ -28,7 +28,7 @@ class S3:
         with no_profile():
             from moto.s3 import models
 
-            self._buckets = models.s3_backends[ACCOUNT]["aws"].buckets
+            self._buckets = models.s3_backends[HERE.account]["aws"].buckets
         with patch.object(models, "utcnow", lambda: self._clock.now().replace(tzinfo=None)):
             if asked.operation == "ListObjectsV2" and self._account.faults.empty_pages:
                 return self._after_an_empty_page(request)

@@ -1,0 +1,3 @@
+- {Name: staging, Profile: staging, Region: us-east-1, Stack: sagekeeper}
+- {Name: production-us, Profile: production, Region: us-east-1, Stack: sagekeeper}
+- {Name: production-eu, Profile: production, Region: eu-west-1, Stack: sagekeeper}
