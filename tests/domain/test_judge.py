@@ -54,8 +54,16 @@ CASES = {
     "left alone, with what may be an outage": (case([OUTAGE] * 5, NONE, earlier=BESIDE), "judging"),
     "left alone, and that goes on": (case([OUTAGE] * 7, NONE, earlier=BESIDE), "worse"),
     "left alone in an outage of both": (
-        case([FAILING] * 8, NONE, earlier=[*BESIDE, Pair(FAILING, FAILING)]),
-        "passed",
+        case([FAILING] * 5, NONE, earlier=[*BESIDE, Pair(FAILING, FAILING)]),
+        "judging",
+    ),
+    "the same, and it never recovers": (
+        case([FAILING] * 7, NONE, earlier=[*BESIDE, Pair(FAILING, FAILING)]),
+        "worse",
+    ),
+    "the same, and it recovers": (
+        case([*[FAILING] * 3, *[FINE] * 5], NONE, earlier=[*BESIDE, Pair(FAILING, FAILING)]),
+        "judging",
     ),
     "two terrible minutes": (case([FAILING] * 2, elapsed=240), "worse"),
     "a few errors in every minute": (case([SOME_ERRORS] * 4, elapsed=360), "worse"),

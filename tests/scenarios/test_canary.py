@@ -257,3 +257,13 @@ def test_the_record_names_a_canary_that_was_turned_back(world):
     for at, versions in ((during, ["1", "2"]), (world.box.now(), ["1"])):
         served = world.call("GET", f"/endpoints/churn/served?at={at:%Y-%m-%dT%H:%M:%SZ}")["serving"]
         assert [one["model_package"][-1] for one in served] == versions
+
+
+@slow
+def test_our_own_brake_is_no_drift_on_an_endpoint_that_was_forgotten_meanwhile(world):
+    busy(world, on())
+    approve(world, error_rate=1)
+    world.advance(6 * MINUTE)
+    world.call("DELETE", "/endpoints/churn/declaration")
+    world.advance(15 * MINUTE)
+    assert (world.serves(), world.kinds(), brakes(world)) == ("v1", [], [])

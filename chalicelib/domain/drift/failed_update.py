@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.changes.finding import Finding, Kind
+from chalicelib.core.resources.brake import BRAKES
 from chalicelib.core.resources.endpoint import UNHEALTHY
 from chalicelib.core.values import digest
 from chalicelib.domain.provenance.leads import SUSPECTED_FAILURE, on_endpoint
@@ -42,7 +43,11 @@ def with_failure_noted(situation: Situation) -> State:
         update = None
     if endpoint is None or moved or not state.declaration.config_led:
         update = None
-    elif endpoint.failure and endpoint.status not in UNHEALTHY and not _ours(state, endpoint.failure):
+    elif (
+        endpoint.failure
+        and endpoint.status not in UNHEALTHY
+        and not (BRAKES in endpoint.failure or _ours(state, endpoint.failure))
+    ):
         tried = incoming.config_name if incoming and incoming.config_name != endpoint.config else None
         if tried:
             update = FailedUpdate(left_on=endpoint.config, config=tried, reason=endpoint.failure)

@@ -30,6 +30,7 @@ _FEWEST_MINUTES = 2
 _DELAY = 120
 """Seconds that CloudWatch may take to show a period that has ended."""
 _RECENT_MINUTES = 3
+_OUTAGE_MINUTES = 6
 _TOLERABLE_ERROR_RATE = 0.01
 """Only where there is neither a limit nor anything to compare with."""
 
@@ -71,8 +72,8 @@ def judge(case: Case) -> Judgement:
     own = [pair for pair in case.minutes if pair.new.requests]
     every = [*(pair for pair in case.earlier if pair.new.requests), *own]
     beside = [pair for pair in every if pair.old.requests]
-    compared = _with_stand_ins(every) if beside else []
-    left_alone = [filled for filled, pair in zip(compared, every, strict=False) if not pair.old.requests]
+    compared, excused = (_with_stand_ins(every, excusing=one) if beside else [] for one in (False, True))
+    left_alone = [filled for filled, pair in zip(excused, every, strict=False) if not pair.old.requests]
     if why := collapse(beside, BESIDE_THE_OLD, case.period) or collapse(left_alone, LEFT_ALONE, case.period):
         return Judgement(Verdict.WORSE, why)
     new, least, due = pooled(pair.new for pair in own), case.limits.min_invocations, case.elapsed >= case.end
@@ -102,17 +103,21 @@ def _undecided(case: Case, patience: float, why: str) -> Judgement:
     return Judgement(Verdict.INCONCLUSIVE, why) if late else Judgement(Verdict.JUDGING)
 
 
-def _with_stand_ins(pairs: list[Pair]) -> list[Pair]:
-    """Where the old model had no requests, how it usually did; or how it last did, while that outage goes on."""
-    usual, found = pooled(pair.old for pair in pairs), []
-    half = sorted((pair.old for pair in pairs if pair.old.requests), key=lambda one: one.error_rate)
-    healthy, outage = pooled(half[: len(half) // 2 + 1]), None
-    for new, old in pairs:
-        if old.requests:
-            outage = old if in_trouble(old, healthy) else None
-        elif outage and not in_trouble(new, healthy):
-            outage = None
-        found.append(Pair(new, old if old.requests else outage or usual))
+def _with_stand_ins(pairs: list[Pair], *, excusing: bool) -> list[Pair]:
+    """Where the old model had no requests, how it did when it was well.
+
+    `excusing` gives how it last did instead, for the first minutes of an outage that had hit both.
+    """
+    old = sorted((pair.old for pair in pairs if pair.old.requests), key=lambda one: one.error_rate)
+    better_half = pooled(old[: len(old) // 2 + 1])
+    usual = pooled(one for one in old if not in_trouble(one, better_half))
+    found, outage, left = [], Tally(), 0
+    for new, other in pairs:
+        if other.requests:
+            outage, left = other, _OUTAGE_MINUTES + 1 if excusing and in_trouble(other, usual) else 0
+        else:
+            left = max(left - 1, 0) if in_trouble(new, usual) else 0
+        found.append(Pair(new, other if other.requests else outage if left else usual))
     return found
 
 

@@ -74,9 +74,14 @@ def _unmanaged(state: State, running: Running) -> Running | None:
     step = running.executing.step
     if state.declaration.manages or (step and step.restores and running.sent and not running.ramp):
         return None
-    return _cancelled(
-        running, f"The endpoint is no longer managed{', so the weights stay' if running.ramp else ''}."
+    stays = (
+        ", so the weights stay"
+        if running.ramp
+        else ", so what it has loaded serves on"
+        if running.reached
+        else ""
     )
+    return _cancelled(running, f"The endpoint is no longer managed{stays}.")
 
 
 def _overtaken(state: State, running: Running) -> Running | None:

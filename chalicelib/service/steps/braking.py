@@ -10,6 +10,7 @@ from chalicelib.core.changes.outcome import Later
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.core.changes.steps import Guard, UpdateEndpoint
 from chalicelib.core.resources.endpoint import Endpoint
+from chalicelib.core.resources.packages import describe_model
 from chalicelib.domain.rollouts.closing import entry_for
 from chalicelib.domain.state.running import Ending, Fleets
 from chalicelib.platform import log
@@ -72,8 +73,12 @@ def watch(guard: Guard, fleets: Fleets, progress: Progress, endpoint: Endpoint, 
         )
         progress.running = progress.running.braking_for(ending, now)
     if not (braking := progress.running.braking):
-        evidence = (one.summary for one in progress.running.rollout.evidence[:1])
-        return Later(until_the_next_minute(now) if guard.subjects else POLL, " ".join([stage, *evidence]))
+        evidence = (
+            f"{describe_model(slot.build)} on {one.summary}."
+            for one in progress.running.rollout.evidence[:1]
+            for slot in progress.running.target.slots_on(one.subject)[:1]
+        )
+        return Later(until_the_next_minute(now) if guard.subjects else POLL, " ".join([*evidence, stage]))
     if now - braking.since > _TIME_TO_STOP and not (starting or progress.running.called_for_help):
         _call_for_help(progress, braking.ending)
     progress.commit()

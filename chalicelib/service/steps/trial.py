@@ -28,11 +28,15 @@ def judge_fleets(guard: Guard, fleets: Fleets, progress: Progress) -> Failed | N
         found = _by_fleet(looking, fleets, guard.subjects)
     except AwsError as error:
         found = [looking.unreadable(subject, error) for subject in guard.subjects]
-    found = [
-        one if one.verdict is Verdict.WORSE else one.with_verdict(Verdict.JUDGING, None) for one in found
-    ]
+    found = [one if one.verdict is Verdict.WORSE else _still_open(one) for one in found]
     progress.running = progress.running.with_evidence(found)
     return failure_in(found)
+
+
+def _still_open(found: Evidence) -> Evidence:
+    unread = found.why if "cannot be read" in (found.why or "") else None
+    waiting = None if found.measured.requests else "waiting for CloudWatch, which is two minutes behind"
+    return found.with_verdict(Verdict.JUDGING, unread or waiting)
 
 
 def until_the_next_minute(now: datetime) -> float:
