@@ -12,6 +12,7 @@ from chalicelib.platform import Platform
 from chalicelib.service.context import Service
 from chalicelib.service.metrics import Metric, Metrics
 from chalicelib.service.settings import Settings
+from chalicelib.store.heartbeat import Heartbeat
 from chalicelib.store.leases import Leases
 from chalicelib.store.outbox import Outbox
 from chalicelib.store.records import Records
@@ -81,6 +82,7 @@ def _build(platform: Platform) -> Service:
         states=States(table, clock, settings.installation),
         leases=Leases(table, clock),
         records=Records(table),
+        heartbeat=Heartbeat(table, lambda: session.client("ssm", config=_RETRYING), settings.installation),
         outbox=Outbox(table),
         shared=SharedRecord(table),
         queues=Queues(session.client("sqs", config=_RETRYING), urls),

@@ -10,6 +10,7 @@ from functools import cache
 import pytest
 import typer.main
 
+from sagekeeper.cli.commit import SYSTEMS
 from sagekeeper.sandbox.core import Sandbox
 
 
@@ -37,7 +38,7 @@ def refuse_the_network(event, arguments):
 
 
 def pytest_configure():
-    for name in [name for name in os.environ if name.startswith(("AWS_", "SAGEKEEPER_"))]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "SAGEKEEPER_", *SYSTEMS))]:
         del os.environ[name]
     os.environ.update(
         AWS_ACCESS_KEY_ID="testing",

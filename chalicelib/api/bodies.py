@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from chalicelib.aws.shapes import request_shape
 from chalicelib.core.documents.shape import NAME, Shape, check, join
 from chalicelib.core.documents.unvalidated import block
-from chalicelib.core.errors import Fault, Invalid, TooLarge
+from chalicelib.core.errors import MOST_FAULTS, Fault, Invalid, TooLarge
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.declaration.validation import MAX_BYTES, MAX_DEPTH, too_deep, too_large, validate
@@ -24,6 +25,8 @@ OPTIONS = Shape(
         "reason": Shape("string", max=1000),
         "expected_revision": _REVISION,
         "expected_target": _REVISION,
+        "expected_plan": _REVISION,
+        "despite_freeze": _BOOLEAN,
         "dry_run": _BOOLEAN,
     },
 )
@@ -31,7 +34,8 @@ OPTIONS = Shape(
 REASON = Shape("structure", members={"reason": OPTIONS.members["reason"]})
 MUTE = REASON.plus(until=Shape("timestamp"), seconds=Shape("integer", min=1, max=366 * 24 * 3600))
 FREEZE = MUTE.plus(reason=Shape("string", min=1, max=1000)).requiring("reason")
-CANCEL = REASON.plus(dry_run=_BOOLEAN)
+CANCEL = REASON.plus(dry_run=_BOOLEAN, expected_plan=_REVISION)
+PROMOTE = CANCEL.plus(despite_freeze=_BOOLEAN)
 _KEYS = Shape("list", item=Shape("string", min=1, max=80), min=1, max=1000)
 RESUME = OPTIONS.plus(models=_KEYS, weights=_BOOLEAN)
 ROLLBACK = OPTIONS.plus(models=_KEYS, revision=_REVISION, weights_only=_BOOLEAN)
@@ -88,8 +92,12 @@ def checked(body: Any, shape: Shape, more: list[Fault] | None = None) -> Json:
     if not isinstance(body, dict):
         raise _bad_body("must be a JSON object")
     body = {name: value for name, value in body.items() if value is not None or name not in shape.members}
-    if faults := [*check(body, shape), *(more or ())]:
+    if faults := [*islice(check(body, shape), MOST_FAULTS + 1), *(more or ())]:
         raise Invalid("request", faults)
+    if body.get("despite_freeze") and not (body.get("dry_run") or body.get("reason", "").strip()):
+        raise Invalid(
+            "request", [Fault(path="reason", message="must say why this cannot wait for the freeze to end")]
+        )
     return dict(body)
 
 

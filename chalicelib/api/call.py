@@ -10,17 +10,19 @@ from typing import Any
 from chalice.app import Request
 
 from chalicelib.api import bodies
+from chalicelib.core.durations import seconds_of
 from chalicelib.core.errors import Fault, Invalid, suggestion
 from chalicelib.core.values import Json, digest
 from chalicelib.gates.facts import Freeze
 from chalicelib.gates.freeze import in_force
 from chalicelib.service.context import Service
+from chalicelib.service.requests.declarations import Terms
 from chalicelib.service.requests.rollouts import Options
 
 DEFAULT_LIMIT = 100
 HIGHEST_LIMIT = 1000
 LONGEST_KEY = 255
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_CENTURY = 100 * 366 * 86400
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,9 @@ class Call:
             return (time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC)
         except (ValueError, OverflowError):
             pass
-        if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", self.query(name) or ""):
-            return self.service.now() - timedelta(seconds=int(ago[1]) * _SECONDS[ago[2]])
-        message = "must be a time such as 2026-03-01T14:00:00Z, or how long ago, such as 90m, 2h or 7d"
+        if (ago := seconds_of(self.query(name) or "")) is not None and ago < _CENTURY:
+            return self.service.now() - timedelta(seconds=ago)
+        message = "must be a time such as 2026-03-01T14:00:00Z, or how long ago, such as 90m, 1d12h or 1w"
         raise Invalid("request", [Fault(path=name, message=message)])
 
     def position(self, start: int) -> int:
@@ -107,6 +109,15 @@ class Call:
             message = f"must be in the future, by ten years at most; it is now {now:%Y-%m-%dT%H:%M:%SZ}"
             raise Invalid("request", [Fault(path="until", message=message)])
         return end.astimezone(UTC)
+
+    def terms(self) -> Terms:
+        """A declaration is the whole body, so what comes with it is in the query."""
+        texts = {name: self.query(name) for name in ("reason", "expected_plan")}
+        flags = {name: self.flag(name) for name in ("despite_freeze", "dry_run")}
+        consents = {name: self.flag(name) for name in ("allow_removal", "bring_back")}
+        return Terms.model_validate(
+            bodies.checked(texts | flags, bodies.OPTIONS) | consents | {"actor": self.actor}
+        )
 
     def options(self, body: Json) -> Options:
         key = self.request.headers.get("idempotency-key")

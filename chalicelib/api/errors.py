@@ -7,6 +7,7 @@ from chalice.app import Response
 from chalicelib.api.replies import Error, ErrorReply
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.errors import Conflict, Fault, Invalid, NotFound, Rejected, TooLarge
+from chalicelib.domain.views.preview import PlanChanged, Preview
 from chalicelib.platform import log
 from chalicelib.store.documents import LostDocument
 from chalicelib.store.states import Outdated
@@ -17,6 +18,8 @@ _STATUS = {Invalid: 400, NotFound: 404, Conflict: 409, TooLarge: 413}
 
 def error_response(error: Exception) -> Response:
     match error:
+        case PlanChanged():
+            return _response(409, error.code, error.message, plan=error.plan)
         case Rejected():
             return _response(_STATUS[type(error)], error.code, error.message, error.faults)
         case NewerFormat():
@@ -35,6 +38,8 @@ def error_response(error: Exception) -> Response:
     )
 
 
-def _response(status: int, code: str, message: str, faults: Iterable[Fault] = ()) -> Response:
-    reply = ErrorReply(error=Error(code=code, message=message, details=tuple(faults)))
+def _response(
+    status: int, code: str, message: str, faults: Iterable[Fault] = (), plan: Preview | None = None
+) -> Response:
+    reply = ErrorReply(error=Error(code=code, message=message, details=tuple(faults)), plan=plan)
     return Response(reply.model_dump(mode="json"), status_code=status)

@@ -16,10 +16,12 @@ from chalicelib.domain.cleanup import Survey
 from chalicelib.domain.situation import Earlier
 from chalicelib.domain.state.provenance import Host, Period
 from chalicelib.domain.state.state import State
+from chalicelib.domain.views.differs import differs
+from chalicelib.domain.views.preview import Preview
 from chalicelib.domain.views.status import Status
-from chalicelib.domain.views.summary import Summary
 from chalicelib.gates.facts import Freeze
 from chalicelib.gates.freeze import in_force
+from chalicelib.service.requests.freezes import Thaw
 
 Item = TypeVar("Item", bound=Value)
 
@@ -77,6 +79,8 @@ class RevisionReply(Value):
     serving: bool
     blocked: bool
     readable: bool
+    differs: tuple[str, ...] = ()
+    """What going back to it would change in the revision that serves: the first few fields."""
 
 
 class FreezeReply(Value):
@@ -94,6 +98,9 @@ class Released(Value):
 
 class ReleasedReply(Value):
     items: tuple[Released, ...]
+    plan_id: str
+    unchecked: tuple[str, ...]
+    """The endpoints that could not be read just now, and are judged by their last look."""
 
 
 class FollowersReply(Value):
@@ -113,6 +120,8 @@ class Error(Value):
 
 class ErrorReply(Value):
     error: Error
+    plan: Preview | None = Field(default=None, exclude_if=lambda plan: plan is None)
+    """With `unexpected_plan`, what the request would do now."""
 
 
 class Page(Value, Generic[Item]):
@@ -186,8 +195,9 @@ def served(state: State, at: datetime, period: Period | None, until: datetime | 
     )
 
 
-def released(summaries: Sequence[Summary]) -> ReleasedReply:
-    return ReleasedReply(items=tuple(Released(**dict(one.status), changes=one.due) for one in summaries))
+def released(thaw: Thaw) -> ReleasedReply:
+    items = tuple(Released(**dict(one.status), changes=one.due) for one in thaw.released)
+    return ReleasedReply(items=items, plan_id=thaw.plan_id, unchecked=thaw.unchecked)
 
 
 def rollout(of: Rollout, endpoint: str) -> RolloutReply:
@@ -204,7 +214,11 @@ def revisions(every: Sequence[Earlier], state: State) -> list[RevisionReply]:
             (one.good.id for one in every if one.revision and one.revision.origins == state.loaded_origins),
             None,
         )
-    return [_revision(one, state, serving=one.good.id == serving) for one in every]
+    now = next((one.revision for one in every if one.good.id == serving), applied)
+    return [
+        _revision(one, state, serving=one.good.id == serving).but(differs=differs(one.revision, now))
+        for one in every
+    ]
 
 
 def _revision(of: Earlier, state: State, *, serving: bool) -> RevisionReply:

@@ -22,7 +22,7 @@ from chalicelib.domain.views.status import status_of
 from chalicelib.gates.grant import CLEANUP_NOT_GRANTED
 from chalicelib.service import health
 from chalicelib.service.messages import Job
-from chalicelib.service.requests import control, declarations, record, rollouts
+from chalicelib.service.requests import control, declarations, freezes, record, rollouts
 from chalicelib.service.requests.commit import known
 from chalicelib.service.requests.rollouts import Answer
 
@@ -53,16 +53,17 @@ def get_endpoint(call: Call, name: str) -> replies.StatusReply:
 @route(
     "PUT",
     "/endpoints/{name}/declaration",
-    {200: replies.DeclaredReply},
-    query=["allow_removal"],
+    {200: replies.DeclaredReply | Preview},
+    query=["allow_removal", "bring_back", "despite_freeze", "dry_run", "expected_plan", "reason"],
     body="declaration",
 )
-def put_declaration(call: Call, name: str) -> replies.DeclaredReply:
-    """Declare an endpoint."""
+def put_declaration(call: Call, name: str) -> replies.DeclaredReply | Preview:
+    """Declare an endpoint. A dry run answers with the plan, in which secrets are compared too."""
     declaration, warnings = bodies.declaration(call.body, name, call.service.settings)
-    state = declarations.declare(
-        call.service, declaration, call.actor, allow_removal=call.flag("allow_removal")
-    )
+    if (terms := call.terms()).dry_run:
+        preview = declarations.plan_declaration(call.service, declaration, terms, blind=False)
+        return preview.but(warnings=(*warnings, *preview.warnings))
+    state = declarations.declare(call.service, declaration, terms)
     return replies.DeclaredReply(**dict(_status(call, state)), warnings=tuple(warnings))
 
 
@@ -75,19 +76,19 @@ def get_declaration(call: Call, name: str) -> Json:
     return declared.document
 
 
-@route("DELETE", "/endpoints/{name}/declaration", {200: replies.StatusReply})
+@route("DELETE", "/endpoints/{name}/declaration", {200: replies.StatusReply}, query=["retiring"])
 def delete_declaration(call: Call, name: str) -> replies.StatusReply:
     """Stop managing an endpoint. It goes on serving."""
-    return _status(call, declarations.forget(call.service, name, call.actor))
+    return _status(call, declarations.forget(call.service, name, call.actor, retiring=call.flag("retiring")))
 
 
 @route("POST", "/endpoints/{name}/plan", {200: Preview}, body="optional declaration")
 def plan(call: Call, name: str) -> Preview:
-    """Plan the declaration in the body, or with no body a sync. Changes nothing."""
+    """Plan the declaration in the body, or with no body a sync. Changes nothing, and compares no secrets."""
     if (body := call.body) == {}:
         return declarations.plan_sync(call.service, name)
     declaration, warnings = bodies.declaration(body, name, call.service.settings)
-    preview = declarations.plan_declaration(call.service, declaration, call.actor)
+    preview = declarations.plan_declaration(call.service, declaration, call.terms(), blind=True)
     return preview.but(warnings=(*warnings, *preview.warnings))
 
 
@@ -141,12 +142,27 @@ def get_rollout(call: Call, name: str, rollout_id: str) -> replies.RolloutReply:
 
 
 @route(
-    "POST", "/endpoints/{name}/rollouts/{rollout_id}/promote", {202: replies.RolloutReply}, body=bodies.REASON
+    "POST",
+    "/endpoints/{name}/rollouts/{rollout_id}/promote",
+    {202: replies.RolloutReply, 200: Preview},
+    body=bodies.PROMOTE,
 )
-def promote(call: Call, name: str, rollout_id: str) -> Response:
-    """Release a held rollout, or pass an inconclusive step."""
-    reason = bodies.checked(call.body, bodies.REASON).get("reason")
-    state = control.promote(call.service, name, rollout_id, call.actor, reason)
+def promote(call: Call, name: str, rollout_id: str) -> Preview | Response:
+    """Release a held rollout, or pass an inconclusive step. A dry run answers 200 and the plan."""
+    asked = call.options(bodies.checked(call.body, bodies.PROMOTE))
+    if asked.dry_run:
+        return control.plan_promote(
+            call.service, name, rollout_id, call.actor, despite_freeze=asked.despite_freeze
+        )
+    state = control.promote(
+        call.service,
+        name,
+        rollout_id,
+        call.actor,
+        asked.reason,
+        expected_plan=asked.expected_plan,
+        despite_freeze=asked.despite_freeze,
+    )
     return _response(202, replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name))
 
 
@@ -161,7 +177,14 @@ def cancel(call: Call, name: str, rollout_id: str) -> replies.RolloutReply | Pre
     body = bodies.checked(call.body, bodies.CANCEL)
     if body.get("dry_run"):
         return control.plan_cancel(call.service, name, rollout_id, call.actor)
-    state = control.cancel(call.service, name, rollout_id, call.actor, body.get("reason"))
+    state = control.cancel(
+        call.service,
+        name,
+        rollout_id,
+        call.actor,
+        body.get("reason"),
+        expected_plan=body.get("expected_plan"),
+    )
     return replies.rollout(control.rollout_of(call.service, state, rollout_id), state.name)
 
 
@@ -175,31 +198,34 @@ def get_freeze(call: Call) -> replies.FreezeReply:
 def freeze_all(call: Call) -> replies.FreezeReply:
     """Freeze every endpoint. For an end, give until or seconds."""
     freeze = call.freeze().but(everything=True)
-    control.freeze_all(call.service, freeze, call.actor)
-    return replies.FreezeReply(freeze=freeze)
+    return replies.FreezeReply(freeze=freezes.freeze_all(call.service, freeze, call.actor))
 
 
-@route("DELETE", "/freeze", {200: replies.ReleasedReply}, query=["dry_run"])
+@route("DELETE", "/freeze", {200: replies.ReleasedReply}, query=["dry_run", "expected_plan"])
 def unfreeze_all(call: Call) -> replies.ReleasedReply:
     """Lift the freeze on every endpoint, and list what will now deploy."""
-    if call.flag("dry_run"):
-        return replies.released(control.behind_shared_freeze(call.service))
-    return replies.released(control.freeze_all(call.service, None, call.actor))
+    return replies.released(
+        freezes.unfreeze_all(
+            call.service, call.actor, call.query("expected_plan"), dry_run=call.flag("dry_run")
+        )
+    )
 
 
 @route("PUT", "/endpoints/{name}/freeze", {200: replies.FreezeReply}, body=bodies.FREEZE)
 def freeze(call: Call, name: str) -> replies.FreezeReply:
     """Freeze one endpoint. For an end, give until or seconds."""
     return replies.FreezeReply(
-        freeze=control.freeze_one(call.service, name, call.freeze(), call.actor).controls.freeze
+        freeze=freezes.freeze_one(call.service, name, call.freeze(), call.actor).controls.freeze
     )
 
 
-@route("DELETE", "/endpoints/{name}/freeze", {200: replies.ReleasedReply}, query=["dry_run"])
+@route("DELETE", "/endpoints/{name}/freeze", {200: replies.ReleasedReply}, query=["dry_run", "expected_plan"])
 def unfreeze(call: Call, name: str) -> replies.ReleasedReply:
     """Lift an endpoint's own freeze, and list what will now deploy."""
     return replies.released(
-        control.unfreeze_one(call.service, name, call.actor, dry_run=call.flag("dry_run"))
+        freezes.unfreeze_one(
+            call.service, name, call.actor, call.query("expected_plan"), dry_run=call.flag("dry_run")
+        )
     )
 
 
@@ -235,14 +261,15 @@ def list_followers(call: Call, name: str) -> replies.FollowersReply:
     return replies.FollowersReply(items=tuple(one.status.endpoint for one in claimants if key in one.uses))
 
 
-@route("GET", "/endpoints/{name}/history", {200: replies.HistoryPage}, query=_PAGED)
+@route("GET", "/endpoints/{name}/history", {200: replies.HistoryPage}, query=["since", *_PAGED])
 def history(call: Call, name: str) -> replies.HistoryPage:
     """List who did what, why, when and with what outcome, newest first."""
     state = _recorded(call, name)
     last = call.position(state.history.entry_count)
     found = call.service.states.journals.entries(state, last - call.limit + 1, last)
-    items = [replies.EntryReply(**dict(entry)) for entry in reversed(found)]
-    return replies.HistoryPage.of(items, max(last - call.limit, 0))
+    since = None if call.query("since") is None else call.past("since")
+    items = [replies.EntryReply(**dict(one)) for one in reversed(found) if since is None or one.at >= since]
+    return replies.HistoryPage.of(items, len(items) == len(found) and max(last - call.limit, 0))
 
 
 @route("GET", "/endpoints/{name}/served", {200: replies.ServedReply}, query=["at"])

@@ -1,5 +1,6 @@
 """The one place that says what an error from AWS means."""
 
+import re
 from enum import Enum, auto
 from typing import Any
 
@@ -89,6 +90,9 @@ def classify(error: ClientError | BotoCoreError, operation: str, params: Any) ->
         return AwsError(Meaning.UNCERTAIN, operation, str(error), type(error).__name__)
     code = error.response.get("Error", {}).get("Code", "")
     text = error.response.get("Error", {}).get("Message") or code
+    if code == "ModelError":
+        # AWS quotes the container's reply, which may hold anything that the model knows or was sent.
+        text = re.sub(r'(?s) with message ".*', ". Its log may say why.", text)
     meaning = _BY_CODE.get(code) or next((m for phrase, m in _BY_TEXT.items() if phrase in text), None)
     # "Could not find model data at s3://…" is a missing artifact, which no second look will mend.
     if "Could not find model data" in text:

@@ -5,6 +5,9 @@ from difflib import get_close_matches
 
 from chalicelib.core.values import Value
 
+MOST_FAULTS = 100
+"""What has more is not what it was taken for, and listing them all would be slow and help nobody."""
+
 
 class Fault(Value):
     path: str
@@ -28,7 +31,8 @@ class Invalid(Rejected):
     def __init__(self, what: str, faults: Iterable[Fault]) -> None:
         faults = tuple(faults)
         count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
-        super().__init__("invalid", f"The {what} has {count}.", faults)
+        count = count if len(faults) <= MOST_FAULTS else f"more than {MOST_FAULTS} faults"
+        super().__init__("invalid", f"The {what} has {count}.", faults[:MOST_FAULTS])
 
 
 class NotFound(Rejected):

@@ -18,22 +18,6 @@ from chalicelib.domain.provenance.owner import owner_warnings
 from chalicelib.domain.situation import Situation
 from chalicelib.parts import PARTS
 
-_SECRET_WORDS = {
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "APIKEY",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "KEY",
-}
-_SECRET_VALUE = re.compile(
-    r"^(hf_|gh[pousr]_|sk-|xox[abp]-|AKIA|ASIA)[\w-]{12,}|^-----BEGIN|://[^/\s:]+:[^/\s@]+@"
-)
-_HARMLESS_VALUE = re.compile(r"[\d.]*|true|false|arn:.*|s3://.*|/.*", re.IGNORECASE)
-
 # Left out so that they do not follow the variant to another type. Any other size may be the owner's choice.
 _AWS_VOLUMES = {("ml.t2.medium", 4), ("ml.m4.xlarge", 16)}
 
@@ -84,7 +68,7 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
         document=document,
         groups=groups,
         may_deploy=not config_led and (is_stale(situation) or not situation.steady),
-        warnings=tuple(_warnings(situation, document, config_led)),
+        warnings=tuple(_warnings(situation, config_led)),
     )
 
 
@@ -159,7 +143,7 @@ def is_stale(situation: Situation) -> bool:
     return bool(stale(situation, None)) or not known
 
 
-def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterator[str]:
+def _warnings(situation: Situation, config_led: bool) -> Iterator[str]:
     if is_stale(situation):
         yield "It is stale: it does not serve what its config and models now say. This file says what they say."
     if not situation.steady and situation.seen.endpoint:
@@ -173,22 +157,3 @@ def _warnings(situation: Situation, document: Json, config_led: bool) -> Iterato
     for path, variant in variants(situation.named.config if situation.named and not config_led else {}):
         if _managed_in_vain(variant):
             yield f"{path}.ManagedInstanceScaling is left out: AWS no longer takes it on a variant with a model."
-    for path in _secrets(document, ""):
-        yield f"{path} looks like a secret. Write ${{env:{path.rpartition('.')[2]}}} in its place before you commit this."
-
-
-def _secrets(value: Any, path: str) -> Iterator[str]:
-    for key, item in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        here = f"{path}[{key}]" if isinstance(value, list) else f"{path}.{key}".lstrip(".")
-        if not path.endswith(".Environment"):
-            yield from _secrets(item, here)
-        elif _SECRET_VALUE.search(item) or (
-            _named_like_a_secret(str(key)) and not _HARMLESS_VALUE.fullmatch(item)
-        ):
-            yield here
-
-
-def _named_like_a_secret(name: str) -> bool:
-    return bool(_SECRET_WORDS & set(re.sub(r"([a-z])([A-Z])", r"\1_\2", name).upper().split("_")))

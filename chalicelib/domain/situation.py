@@ -51,6 +51,8 @@ class Situation:
     installation: str
     earlier: Sequence[Earlier] = ()
     """The good revisions in full. They are read only when there may be a rollback."""
+    despite_freeze: bool = False
+    """Whether a freeze is in force, and the request that is being decided may pass it."""
 
     def then(self, change: Callable[["Situation"], State]) -> "Situation":
         return self.with_state(change(self))
@@ -253,4 +255,9 @@ class Situation:
         return kept.but(models=kept.models | lost)
 
     def namer(self, revision: Revision) -> Namer:
-        return Namer(installation=self.installation, endpoint=self.state.name, user_tags=revision.tags)
+        return Namer(
+            installation=self.installation,
+            endpoint=self.state.name,
+            user_tags=revision.tags,
+            salt=self.state.salt,
+        )

@@ -137,6 +137,10 @@ class Part(ABC, Generic[Live, Memory]):
         """The steps that end that."""
         return ()
 
+    def taken_along(self, view: PartView[Live, Memory], dropped: Set[ManagedEntry]) -> list[str]:
+        """In words, what AWS would delete with these entries, though it was never declared."""
+        return []
+
     def around(self, view: PartView[Live, Memory], loading: Plan) -> Plan:
         """These steps, with whatever must be taken out of their way and put back."""
         return loading

@@ -11,6 +11,7 @@ from chalicelib.platform import log
 from chalicelib.service.messages import Look, Message
 from chalicelib.service.metrics import Metrics
 from chalicelib.service.settings import Settings
+from chalicelib.store.heartbeat import Heartbeat
 from chalicelib.store.leases import Leases
 from chalicelib.store.outbox import Outbox
 from chalicelib.store.records import Records
@@ -26,6 +27,7 @@ class Service:
     states: States
     leases: Leases
     records: Records
+    heartbeat: Heartbeat
     outbox: Outbox
     shared: SharedRecord
     queues: Queues

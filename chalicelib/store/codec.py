@@ -19,7 +19,7 @@ DOCUMENTS = (
     *("declared", "pins", "earlier_pins", "blocks", "to_retry", "promoted", "trusted", "cancelled"),
     *("record", "incoming", "components", "applied", "good", "verified", "described"),
     *("leads", "decisions", "period", "bad", "approved", "unjudged"),
-    *("rollback_to", "target", "began_with", "unverified", "plan"),
+    *("rollback_to", "let_through", "target", "began_with", "unverified", "plan"),
     *(field for part in PARTS for field in part.memory.large),
 )
 """These fields are large or rarely change, so each is stored once under a hash of its content."""

@@ -23,6 +23,7 @@ from chalicelib.store.copies import CopyStore
 from chalicelib.store.documents import Documents, LostDocument
 from chalicelib.store.journal import Journals
 from chalicelib.store.older_formats import brought_up_to_date
+from chalicelib.store.salt import Salt
 from chalicelib.store.table import ConditionFailed, Table
 from chalicelib.store.timeline import Timeline
 
@@ -46,6 +47,7 @@ class States:
         self.journals = Journals(table)
         self.claims = Claims(table, clock)
         self.copies = CopyStore(table, clock)
+        self._salt = Salt(table)
         self._documents = Documents(table)
         self.calls = Calls(table)
         self.timeline = Timeline(table, self._documents)
@@ -54,7 +56,7 @@ class States:
         """A state with version 0 has never been saved."""
         head = self._table.get(_HEADS, name.lower())
         if head is None:
-            return State(name=name)
+            return State(name=name, salt=self._salt.value())
         fields, stored = json.loads(head["head"]), {}
         for field, address in head["documents"].items():
             with suppress(*[LostDocument] * (field in _REDISCOVERED)):
@@ -66,7 +68,7 @@ class States:
             for field, address in stored.items()
             if current[field] is fields[field] or current[field] == fields[field]
         }
-        return codec.unflatten(current, unchanged)
+        return codec.unflatten(current, unchanged).salted(self._salt.value())
 
     def history(self, name: str) -> State:
         """A state with nothing but its history, which takes one read."""
@@ -81,6 +83,8 @@ class States:
         """
         if new == old:
             return old
+        if new.salt and new.salt != self._salt.settled():
+            raise Outdated
         name, commit = new.name, uuid4().hex
         self.journals.file(name, old.history.unfiled)
         self.timeline.file(old, new)

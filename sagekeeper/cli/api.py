@@ -17,6 +17,10 @@ _ONLY_LOOKS = re.compile(r"GET .*|POST /endpoints/[^/]+/(plan|check)")
 _TELLS = {"cleanup": "cleanup --last", "health": "doctor"}
 
 
+class Forbidden(Failure):
+    """API Gateway did not let this identity call the route."""
+
+
 def at(name: str, *rest: str) -> str:
     """The path of an endpoint, or of something under it."""
     return "/".join(["/endpoints", *(quote(part, safe="") for part in (name, *rest))])
@@ -30,7 +34,7 @@ def with_query(path: str, query: Sequence[tuple[str, object]]) -> str:
 def in_doubt(failure: Failure, method: str, path: str, body: bytes | None) -> Failure:
     """What to report when a request may have been carried out in spite of this failure."""
     path, _, query = path.partition("?")
-    if _ONLY_LOOKS.fullmatch(f"{method} {path}") or query == "dry_run=true" or _is_dry_run(body):
+    if _ONLY_LOOKS.fullmatch(f"{method} {path}") or "dry_run=true" in query.split("&") or _is_dry_run(body):
         return failure
     _, subject, *rest = path.split("/")
     if subject == "endpoints":
@@ -102,9 +106,11 @@ def _failure(status: int, reply: object) -> Failure:
             return Failure(f"The API, or a proxy before it, answered {status}.", code="gateway")
         return Failure(f"The API's address answered {status}, but not as sagekeeper does. Check --url.")
     if isinstance(error := reply.get("error"), dict):
-        return Failure(error["message"], error["details"], error["code"])
+        beside = {"plan": reply["plan"]} if "plan" in reply else None
+        return Failure(error["message"], error["details"], error["code"], beside)
     said = reply.get("message") or reply.get("Message") or "no reason given"
     hint = " Check --url, and that your AWS identity may call this route." if status in (403, 404) else ""
     if status == 403 and "token included in the request is expired" in said:
         hint = " Sign in again. A rollout that has started goes on: see `sagekeeper status`."
-    return Failure(f"The API answered {status}: {said.rstrip('.')}.{hint}", code="gateway")
+    kind = Forbidden if status == 403 else Failure
+    return kind(f"The API answered {status}: {said.rstrip('.')}.{hint}", code="gateway")

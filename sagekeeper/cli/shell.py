@@ -125,6 +125,11 @@ def command(function: Callable[..., Exit], options: tuple[str, ...]) -> Callable
 def report(out: Terminal, failure: Failure) -> None:
     error = {"code": failure.code, "message": failure.message, "details": failure.details}
     out.json(failure.beside | {"error": error})
+    if "plan" in failure.beside:
+        from sagekeeper.cli.views.plan import show_plan
+
+        out.say("This is the plan now:")
+        show_plan(out, failure.beside["plan"])
     out.warn(("Error: ", "bold red"), failure.message)
     for detail in failure.details:
         out.warn("  ", located(detail))

@@ -7,6 +7,7 @@ from chalicelib.core.resources.brake import BRAKES
 from chalicelib.core.resources.kinds import Grant
 from chalicelib.core.resources.naming import INSTALLATION_TAG
 from chalicelib.parts.drivers import DRIVERS, RESOURCE_TYPES
+from chalicelib.store.heartbeat import PARAMETERS
 from sagekeeper.packaging.statements import Json, allow, arn, arn_of, document, only_if
 
 # Each kind's name in IAM's actions, and in ARNs.
@@ -16,6 +17,7 @@ _CONFIGS_AND_MODELS = {one.noun: one.in_arns for one in (CONFIGS, MODELS)}
 _DEFINITIONS = {noun: in_arns for noun, in_arns in _DISPOSABLE.items() if noun not in _CONFIGS_AND_MODELS}
 
 _OWNER = f"aws:ResourceTag/{INSTALLATION_TAG}"
+_CLAIMING = {f"aws:RequestTag/{INSTALLATION_TAG}": "false", "sagemaker:TaggingAction": "true"}
 _OURS = {_OWNER: {"Ref": "AWS::StackName"}}
 
 
@@ -106,6 +108,8 @@ def _rollouts() -> list[Json]:
     granted = only_if(
         "MayRollOut",
         allow("sagemaker", changes, _every(*_KINDS.values())),
+        # Whatever has the stack's tag may be deleted, so only the call that creates a resource may set it.
+        allow("sagemaker", ["AddTags"], "*", Null=_CLAIMING) | {"Effect": "Deny"},
         # Making a model of another account's package is checked against that package too.
         allow("sagemaker", ["CreateModel"], [*_every("model"), arn("sagemaker", "model-package/*", "*")]),
         # JumpStart's public hub is in the account "aws", and a private one may be shared by another.
@@ -116,6 +120,9 @@ def _rollouts() -> list[Json]:
             "cloudwatch",
             ["PutMetricAlarm", "SetAlarmState", "DeleteAlarms"],
             arn("cloudwatch", f"alarm:{BRAKES}/${{AWS::StackName}}/*"),
+        ),
+        allow(
+            "ssm", ["GetParameter", "PutParameter"], arn("ssm", f"parameter{PARAMETERS}/${{AWS::StackName}}")
         ),
         allow("sagemaker", ["InvokeEndpoint"], _every("endpoint", "inference-component")),
         # A heal's temporary copy, and an endpoint whose first creation failed.

@@ -42,6 +42,8 @@ _IAM = {
 
 _schema = Translator().schema
 
+_NEEDED = {("/endpoints/{name}/served", "at"), ("/history", "since")}
+
 _PARAMETERS: dict[str, Json] = {
     "name": {"description": "The endpoint", "schema": _schema(NAME)},
     "endpoint": {"description": "The endpoint", "required": True, "schema": _schema(NAME)},
@@ -56,10 +58,24 @@ _PARAMETERS: dict[str, Json] = {
     **{
         name: {
             "description": "A time, in UTC unless it says otherwise; or how long ago, such as 2h",
-            "required": True,
             "schema": {"type": "string"},
         }
         for name in ("at", "since")
+    },
+    **{
+        name: {"description": about, "schema": {"type": "boolean", "default": False}}
+        for name, about in {
+            "bring_back": "Create the endpoint though it was retired",
+            "despite_freeze": "Let this edit through a freeze, and nothing that waits. It needs a reason.",
+            "retiring": "The endpoint is about to be deleted, and must not be created again",
+        }.items()
+    },
+    **{
+        name: {"description": about, "schema": _schema(bodies.OPTIONS.members[name])}
+        for name, about in {
+            "expected_plan": "Refuse unless this is still the plan_id",
+            "reason": "Why, for the history",
+        }.items()
     },
     "allow_removal": {
         "description": "Allow taking down what is serving",
@@ -127,7 +143,12 @@ def _operation(route: Route, replies: dict[Any, Json]) -> Json:
         "operationId": route.view.__name__,
         "summary": route.view.__doc__,
         "parameters": [
-            {"name": name, "in": place, "required": place == "path", **_PARAMETERS[name]}
+            {
+                "name": name,
+                "in": place,
+                "required": place == "path" or (route.path, name) in _NEEDED,
+                **_PARAMETERS[name],
+            }
             for name, place in places.items()
         ],
         **({"requestBody": _body(route.body)} if route.body else {}),

@@ -19,13 +19,21 @@ _ENDPOINT = "/endpoints/[a-zA-Z0-9-]{1,63}"
 # The declaration's route is not among these, because its answer holds environment values.
 _ROUTES = {
     "GET": f"/health|/freeze|/history|/endpoints|{_ENDPOINT}(/rollouts(/[0-9]{{1,9}})?|/history|/revisions|/served)?",
-    "POST": f"{_ENDPOINT}/(rollback|resume|rollouts(/[0-9]{{1,9}}/(promote|cancel))?)",
+    "POST": f"{_ENDPOINT}/(check|rollback|resume|rollouts(/[0-9]{{1,9}}/(promote|cancel))?)",
     "PUT": f"/freeze|{_ENDPOINT}/(freeze|mute)",
     "DELETE": f"/freeze|{_ENDPOINT}/(freeze|mute)",
 }
 
 # A sync, a retry or a restart. With the route's other fields, whoever had the link could deploy any image.
-_ROLLOUT_FIELDS = {"retry", "restart", "reason", "dry_run", "expected_revision", "expected_target"}
+_ROLLOUT_FIELDS = {
+    "retry",
+    "restart",
+    "reason",
+    "dry_run",
+    "expected_revision",
+    "expected_target",
+    "expected_plan",
+}
 
 
 def forward(request: Request, transport: Transport) -> Response:

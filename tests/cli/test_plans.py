@@ -58,7 +58,7 @@ def test_a_plan_shows_fields_steps_fleet_scaling_and_the_drift_that_it_overwrite
         "Needs a second fleet of 1 x ml.c5.large and 1 x ml.m5.large",
         "does not scale during the update",
         "Drift that this overwrites:\n    changed: ",
-        "Plan: 1 endpoint to update; 2 to add, 2 to change, 0 to remove.",
+        "Plan: 1 endpoint to update; 2 to add, 1 to change, 0 to remove.",
     ):
         assert words in said.out, said.out
         assert words in comment.out
@@ -104,7 +104,9 @@ def test_a_comment_on_a_large_fleet_fits_and_keeps_what_is_refused():
     plans += [plan("same", steps=[], declaration_changes=False), plan("last", refusal={"message": "No."})]
     comment = as_markdown(plans)
     assert len(comment.encode()) < 65_536
-    assert comment.startswith("### Plan: 1 endpoint refused, 2000 to update, 1 unchanged.\n\n#### `last`")
+    assert comment.startswith(
+        "### Plan: 1 endpoint refused, 2000 to update, 1 unchanged; 0 to add, 2001 to change, 0 to remove.\n\n#### `last`"
+    )
     assert f"leaving out {2001 - comment.count('#### ')} endpoints" in comment
 
 

@@ -10,7 +10,7 @@ from tests.world import MINUTE, declaration, model, two_variants, variant
 
 
 def confirmation(dry_run):
-    [option] = re.findall(r"--expected-target \S+", dry_run.out)
+    [option] = re.findall(r"--expected-plan \S+", dry_run.out)
     return option
 
 
@@ -48,8 +48,8 @@ def test_a_rollback_that_would_no_longer_do_what_its_dry_run_showed_is_refused(c
     shown = confirmation(cli("rollback churn --dry-run"))
     deployed.release("v3")
     refused = cli(f"rollback churn {shown} --json")
-    assert (refused.code, refused.json["error"]["code"]) == (1, "unexpected_target")
-    assert "--dry-run" in refused.err
+    assert (refused.code, refused.json["error"]["code"]) == (1, "unexpected_plan")
+    assert refused.json["plan"]["changes"][0]["after"].endswith("churn/2")
     assert (deployed.stays_quiet(2 * MINUTE), deployed.serves()) == (True, "v3")
 
     shown = confirmation(cli("rollback churn --dry-run"))
@@ -65,7 +65,7 @@ def test_a_dry_run_is_confirmed_only_while_its_target_stands(cli, deployed, line
     shown = confirmation(cli(f"{line} --dry-run"))
     deployed.deploy(declaration(variants=[variant(kind="ml.c5.large")]))
     refused = cli(f"{line} {shown} --json")
-    assert (refused.code, refused.json["error"]["code"], deployed.serves()) == (1, "unexpected_target", "v1")
+    assert (refused.code, refused.json["error"]["code"], deployed.serves()) == (1, "unexpected_plan", "v1")
 
     shown = confirmation(cli(f"{line} --dry-run"))
     assert (cli(f"{line} {shown}").code, deployed.serves()) == (0, "v2")

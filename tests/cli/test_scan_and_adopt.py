@@ -107,7 +107,7 @@ def test_adopt_writes_a_short_file_offers_track_and_switching_to_it_deploys_noth
     assert world.serves() == "v2"
 
 
-def test_adopt_warns_of_a_stale_endpoint_and_of_secrets_and_keeps_every_value(cli, world, write):
+def test_adopt_warns_of_a_stale_endpoint_and_keeps_every_value_without_writing_it(cli, world, write):
     world.build()
     world.sm.delete_model(ModelName="churn-old")
     environment = {
@@ -115,20 +115,16 @@ def test_adopt_warns_of_a_stale_endpoint_and_of_secrets_and_keeps_every_value(cl
         "DB": "pg://me:pw@host",
         "TOKENIZERS_PARALLELISM": "x",
         "MAX_TOKEN": "0755",
-        "RAW": "${env:HOME}",
+        "HF_TASK": "${env:HOME}",
     }
     world.create_model("churn-old", "new", Environment=environment)
 
     result = cli("adopt churn --out .")
 
-    warned = [name for name in environment if f"Environment.{name} looks like a secret" in result.err]
-    assert (warned, "It is stale" in result.err, "pw@" in result.err) == (["HF_TOKEN", "DB"], True, False)
-    assert (
-        cli("validate churn.yaml --json").json["items"][0]["Models"]["main"]["PrimaryContainer"][
-            "Environment"
-        ]
-        == environment
-    )
+    assert ("It is stale" in result.err, "pw@" in result.err) == (True, False)
+    assert cli("validate churn.yaml --json").json["items"][0]["Models"]["main"]["PrimaryContainer"][
+        "Environment"
+    ] == dict.fromkeys(environment, "(as deployed)") | {"HF_TASK": "${env:HOME}"}
 
     Path("churn.yaml").write_text("edited")
     assert (cli("adopt churn --out .").code, Path("churn.yaml").read_text()) == (1, "edited")

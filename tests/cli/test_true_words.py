@@ -166,5 +166,6 @@ def test_two_swapped_letters_in_a_short_name_get_a_suggestion():
 def test_a_freeze_says_which_one_it_replaces(cli, deployed):
     assert cli("freeze --reason everything").err == ""
     assert cli("freeze churn --reason audit --for 1d").err == ""
-    assert "until 2026-01-06" in cli("freeze churn --reason lunch --for 1h").err
+    assert "lasts longer, so it stays: audit" in cli("freeze churn --reason lunch --for 1h").out
+    assert "until 2026-01-06" in cli("freeze churn --reason sale --for 2d").err
     assert "with no end: everything" in cli("freeze --all --reason launch").err

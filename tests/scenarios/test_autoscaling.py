@@ -333,7 +333,7 @@ class TestDeclared:
         declared.deploy(self.document(tracking_policy(50), ScheduledActions=[]))
         assert [name for _, name in declared.all_scaling()] == [None, "load", "theirs"]
         assert declared.kinds() == []
-        declared.deploy(declaration())
+        declared.deploy(declaration(), "?allow_removal=true")
         assert (declared.all_scaling(), "UpdateEndpoint" in declared.writes()) == ({}, False)
 
     def test_an_entry_that_was_only_observed_is_not_removed(self, autoscaled):

@@ -76,7 +76,9 @@ def test_real_requests_and_replies_of_every_route_fit(world):
     world.create_model("dangling")
     call("GET", f"{churn}/followers")
     assert call("PUT", f"{churn}/declaration", document)["warnings"]
-    call("POST", f"{held('v1')}/promote", {"reason": "go"}, 202)
+    call("PUT", f"{churn}/declaration?dry_run=true", document)
+    call("POST", promote := f"{held('v1')}/promote", {"dry_run": True})
+    call("POST", promote, {"reason": "go"}, 202)
     world.advance(ROLLOUT)
     call("POST", f"{held('v2')}/cancel", {"reason": "not now"})
 

@@ -79,7 +79,7 @@ def test_a_rollback_is_refused_with_no_target_and_when_its_plan_is_out_of_date(d
     expect(ask(page, "Roll back")).to_contain_text("churn/1")
     deployed.release("v3")
     confirm(dialog, "Roll back")
-    expect(dialog.get_by_role("alert")).to_contain_text("churn is at revision")
+    expect(dialog.get_by_role("alert")).to_contain_text("The plan has changed")
     assert deployed.status()["rollout"]["trigger"] == "approval"
 
 
@@ -114,9 +114,7 @@ def test_a_freeze_refuses_a_promotion_until_it_is_lifted(deployed, transport, vi
     expect(button(page, "Unfreeze")).to_be_focused()
     assert deployed.status()["freeze"]["until"] is not None
 
-    expect(ask(page, "Promote")).to_contain_text("main: churn/2")
-    confirm(dialog, "Promote")
-    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("churn is frozen.*the sale"))
+    expect(ask(page, "Promote").get_by_role("alert")).to_contain_text(re.compile("churn is frozen.*the sale"))
     page.keyboard.press("Escape")
 
     confirm(ask(page, "Unfreeze"), "Unfreeze")

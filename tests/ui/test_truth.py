@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from sagekeeper.cli.outcome import Failure
 from tests.scenarios.test_sources import push
 from tests.ui.driving import ask, button, card, confirm, open_churn
-from tests.world import DAY, HOUR, MINUTE, ROLLOUT, declaration, model, two_variants, variant
+from tests.world import HOUR, MINUTE, ROLLOUT, declaration, model, two_variants, variant
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +51,7 @@ def test_both_freezes_show_and_none_is_replaced_lifted_or_ended_unseen(deployed,
     dialog.get_by_label("Reason").fill("   ")
     confirm(dialog, "Freeze")
     expect(dialog.locator("input:invalid")).to_be_focused()
-    deployed.call("PUT", "/endpoints/churn/freeze", {"reason": "the audit", "seconds": DAY})
+    deployed.call("PUT", "/endpoints/churn/freeze", {"reason": "the audit", "seconds": 30 * MINUTE})
     deployed.call("PUT", "/freeze", {"reason": "the sale"})
     dialog.get_by_label("Reason").fill("my turn")
     dialog.get_by_label("How long").select_option("1 hour")

@@ -116,6 +116,7 @@ class Origin(Value):
     reason: str | None = None
     asker: Asker = Asker.SERVICE
     """The actor is only who is credited. An edit that carries an approval in is still the service's doing."""
+    despite_freeze: bool = False
 
     @classmethod
     def by(cls, actor: str, trigger: Trigger, reason: str | None = None) -> "Origin":
@@ -153,7 +154,7 @@ class Rollout(Origin):
 
     @property
     def passes(self) -> frozenset[Pass]:
-        return passes_of(self.asker, self.scope)
+        return passes_of(self.asker, self.scope) | ({Pass.FREEZE} if self.despite_freeze else set())
 
 
 def passes_of(asker: Asker, scope: Scope) -> frozenset[Pass]:

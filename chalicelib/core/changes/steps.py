@@ -206,7 +206,7 @@ class Invoke(BaseStep):
         return f"component {component}" if component else f"variant {variant}"
 
     def __str__(self) -> str:
-        return f"Invoke {self.whom}" + (f" and find {self.expect} in its answer" if self.expect else "")
+        return f"Invoke {self.whom}" + (" and check its answer" if self.expect else "")
 
 
 class Watch(BaseStep):

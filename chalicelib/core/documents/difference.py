@@ -20,7 +20,7 @@ _LONGEST_SHOWN = 300
 
 
 class Difference(Value):
-    """Safe to show: it never holds an environment value."""
+    """Safe to show: it never holds a secret."""
 
     path: str
     expected: Any = None
@@ -35,7 +35,10 @@ class Difference(Value):
         if self.expected == self.actual == HIDDEN:
             return f"{self.path} gets another value"
         before = "" if self.actual is None else f"{shown(self.actual)} → "
-        return f"{self.path}: {before}{shown(self.expected)}"
+        versions = all(
+            ":model-package/" in str(one) and isinstance(one, str) for one in (self.actual, self.expected)
+        )
+        return f"{'' if versions else f'{self.path}: '}{before}{shown(self.expected)}"
 
 
 def shown(value: Any) -> str:

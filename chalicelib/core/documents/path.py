@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from chalicelib.core.documents import harmless
+
 # The keys under these fields are the user's own words, whatever field of AWS's they may look like.
 _USERS_MAPS = ("Environment", "Tags", "Models", "InferenceComponents", "Monitoring")
 
 
 class Path(str):
     field: str
-    """The name of AWS's field that it ends in. Empty if it ends in a user's key or a list's item."""
+    """The name of AWS's field that it ends in. Empty for a user's key, and for an item of any list but Invoke."""
     is_secret: bool
-    """Whether it is one of a container's environment values."""
+    """Whether what is there must not be shown."""
 
     def __new__(cls, text: str = "", field: str | None = None, is_secret: bool = False) -> "Path":
         path = super().__new__(cls, text)
@@ -20,10 +22,10 @@ class Path(str):
 
     def __truediv__(self, name: str) -> "Path":
         field = "" if self.field in _USERS_MAPS else name
-        return Path(f"{self}.{name}" if self else name, field, is_secret=self.field == "Environment")
+        return Path(f"{self}.{name}" if self else name, field, is_secret=harmless.is_secret(self.field, name))
 
     def item(self, label: object) -> "Path":
-        return Path(f"{self}[{label}]", "")
+        return Path(f"{self}[{label}]", "Invoke" if self.field == "Invoke" else "")
 
 
 ROOT = Path()

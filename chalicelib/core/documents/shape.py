@@ -60,8 +60,11 @@ class Caution(Fault):
     """Worth saying, but no reason to refuse."""
 
 
+WILL_BE_REFUSED = "will be refused by AWS"
+
+
 def refused(path: str, why: str) -> Caution:
-    return Caution(path=path, message=f"will be refused by AWS: {why}")
+    return Caution(path=path, message=f"{WILL_BE_REFUSED}: {why}")
 
 
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {

@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 from itertools import count
 
 from chalicelib.core.documents.difference import canonical
+from chalicelib.core.documents.secrets import secrets_in
 from chalicelib.core.values import Json, Value, digest
 
 INSTALLATION_TAG = "sagekeeper:installation"
@@ -23,6 +24,8 @@ class Namer(Value):
     installation: str
     endpoint: str
     user_tags: Mapping[str, str] = {}
+    salt: str = ""
+    """Keeps a name from confirming a guess at a secret."""
 
     @property
     def tags(self) -> dict[str, str]:
@@ -30,7 +33,8 @@ class Namer(Value):
 
     def name(self, label: str, body: Json, taken: Container[str] = ()) -> str:
         """Follows from the content, so that a repeated step or a later retry makes no duplicate."""
-        names = (self._name(label, digest([self.tags, canonical(body), salt], 10)) for salt in count())
+        salt = [self.salt] if self.salt and secrets_in(body) else []
+        names = (self._name(label, digest([self.tags, canonical(body), turn, *salt], 10)) for turn in count())
         return next(name for name in names if name not in taken)
 
     def _name(self, label: str, suffix: str) -> str:

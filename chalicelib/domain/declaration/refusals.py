@@ -1,6 +1,6 @@
 """The combinations of a config, its models and its components that AWS refuses.
 
-They are warnings, since AWS lifts such limits from time to time and a file that passed once should still pass.
+They fail `validate`. The service leaves the last word to AWS, which lifts such limits from time to time.
 The document has been found to have the right shape.
 """
 

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cached_property
+from itertools import chain, count
 from typing import Any
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from chalicelib.core.documents.difference import canonical, keeping_ignored, nodes
+from chalicelib.core.documents.difference import Difference, canonical, differences, keeping_ignored, nodes
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.path import ROOT
+from chalicelib.core.documents.secrets import masked, secrets_in
 from chalicelib.core.resources.component import base_of, component_content, copies, without_copies
 from chalicelib.core.resources.content import Content, named_models, renamed
 from chalicelib.core.resources.kinds import COMPONENT, VARIANT, ManagedEntry, component_entry
@@ -38,6 +40,8 @@ class Revision(Value):
     tags: dict[str, str] = {}
     parts: dict[str, dict[str, Json]] = {}
     """The items of each part that has any, by its `stored_as`."""
+    salt: str = Field(default="", repr=False, exclude_if=lambda salt: not salt)
+    """Keeps the id of a revision with secrets from confirming a guess at them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,7 +63,13 @@ class Revision(Value):
 
     @cached_property
     def id(self) -> str:
-        return digest([self.combination_id, self.settings_id])
+        return digest([self.combination_id, self.settings_id, *filter(None, [self.secrets and self.salt])])
+
+    @cached_property
+    def secrets(self) -> set[str]:
+        return set(
+            secrets_in([list(self.models.values()), list(self.components.values()), self.parts]).values()
+        )
 
     @cached_property
     def frame(self) -> Json:
@@ -179,6 +189,15 @@ class Revision(Value):
     def component_content(self, name: str) -> Content:
         return component_content(name, self.components[name], self.models)
 
+    def differences(self, other: "Revision") -> list[Difference]:
+        """What it takes to get here from the other."""
+        mine, theirs = (
+            {"Models": one.models, "EndpointConfig": one.config, COMPONENTS: one.components, "Tags": one.tags}
+            | {part.block: one.items_of(part) for part in PARTS}
+            for one in (self, other)
+        )
+        return list(differences(mine, theirs))
+
     def hosts_unlike(self, other: "Revision") -> set[str]:
         """Its components and variants that it takes loading to get to from the other. A fleet loads as a whole."""
         changed = {
@@ -268,8 +287,7 @@ class Revision(Value):
             users.update(named_models(layout).values())
             config = config if names else layout
             for name in names:
-                count = components.get(name, {}).get("RuntimeConfig")
-                components[name] = layout[COMPONENTS][name] | ({"RuntimeConfig": count} if count else {})
+                components[name] = layout[COMPONENTS][name] | _copies_of(components.get(name, {}))
         same = {n: arn for n, arn in self.versions.items() if components[n] == self.components[n]}
         return self.but(config=config, components=components, models=models, versions=same)
 
@@ -318,7 +336,8 @@ def _keyer(content: Content, keys: Mapping[str, str], models: dict[str, Json]) -
         model = content.models.get(name)
         if model is None:
             return name
-        choices = (keys.get(slot, name), name, f"{name[:50]}-{content_id(model)}")
+        stem = f"{name[:50]}-{content_id(masked(model))}"
+        choices = chain((keys.get(slot, name), name, stem), (f"{stem[:58]}-{number}" for number in count(2)))
         return next(key for key in choices if models.setdefault(key, model) == model)
 
     return key_for

@@ -16,7 +16,7 @@ from chalicelib.core.documents.unvalidated import (
     variant_reference_faults,
     variants_by_name,
 )
-from chalicelib.core.errors import Fault, suggestion
+from chalicelib.core.errors import MOST_FAULTS, Fault, suggestion
 from chalicelib.core.values import Json
 from chalicelib.domain.declaration.delivery_validation import delivery_faults
 from chalicelib.domain.declaration.refusals import refusals
@@ -49,7 +49,15 @@ def validate(document: Any, shape: Shape) -> Validation:
         return Validation(
             [Fault(path="", message="A declaration must be a mapping with an EndpointName")], []
         )
-    found = [*check(document, shape), *_models(document), *_variants(document), *_tags(document)]
+    found = []
+    for fault in check(document, shape):
+        found.append(fault)
+        if (
+            len(found) > MOST_FAULTS
+            and len(faults := [f for f in found if not isinstance(f, Caution)]) > MOST_FAULTS
+        ):
+            return Validation(faults, [])
+    found += [*_models(document), *_variants(document), *_tags(document)]
     found += [*_parts(document), *delivery_faults(document), *_references(document), *_ignores(document)]
     if too_large(document):
         found.append(Fault(path="", message=f"The declaration is larger than {MAX_BYTES // 1024} KB"))

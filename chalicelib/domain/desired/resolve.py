@@ -77,7 +77,7 @@ def resolve(state: State, seen: Observation, asked: Scope | None = None) -> Reso
 
     def as_far_as(gate: Passed) -> tuple[Revision | None, str | None]:
         revision, why_not = _desired(state, state.spec.pins, seen, gate)
-        return revision and _led_by(owners, state, revision), why_not
+        return revision and state.sealed(_led_by(owners, state, revision)), why_not
 
     (desired, why_not), (soaked, _), (allowed, _) = map(as_far_as, Passed)
     meanwhile = allowed or (
@@ -88,7 +88,9 @@ def resolve(state: State, seen: Observation, asked: Scope | None = None) -> Reso
     )
     target, stopped = loadable(meanwhile, state, seen, scope) if meanwhile else (None, [])
     result = Resolution(
-        desired=desired, target=target and _led_by(owners, state, target), stopped=tuple(stopped)
+        desired=desired,
+        target=target and state.sealed(_led_by(owners, state, target)),
+        stopped=tuple(stopped),
     )
     if desired is None or why_not:
         result = result.waiting(Waiting.APPROVAL, why_not)
@@ -112,7 +114,7 @@ def resolve(state: State, seen: Observation, asked: Scope | None = None) -> Reso
         if held and set(held.new_packages(state.applied)) - set(
             allowed.new_packages(None) if allowed else ()
         ):
-            return _held(result, state, seen, held)
+            return _held(result, state, seen, state.sealed(held))
         kept_out = [_past_the_hold(one) for one in kept_out if one not in stopped]
         result = result.but(stopped=(*stopped, *kept_out))
         at_the_door += [one.with_way_out(state.name) for one in kept_out if not one.bad]

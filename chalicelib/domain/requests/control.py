@@ -4,11 +4,12 @@ from datetime import datetime
 
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.outcome import Blame
-from chalicelib.core.changes.rollout import Asker, Rollout, RolloutStatus, Scope, Trigger, passes_of
+from chalicelib.core.changes.rollout import Asker, Pass, Rollout, RolloutStatus, Scope, Trigger, passes_of
 from chalicelib.core.errors import Conflict
 from chalicelib.domain.declaration.revision import NOTHING, Revision
 from chalicelib.domain.desired.resolve import resolve
 from chalicelib.domain.planning.planner import make_plan
+from chalicelib.domain.requests import past_freeze
 from chalicelib.domain.rollouts.closing import close, entry_for
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.situation import Situation
@@ -16,12 +17,14 @@ from chalicelib.domain.state.blocks import Cause, after_failure
 from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
 from chalicelib.gates.facts import Freeze
+from chalicelib.gates.freeze import in_force
 from chalicelib.gates.gate import Moment, Wait, Waiting
 
 
 def check_gates(situation: Situation) -> None:
     """A person's request is refused, rather than left to take effect when nobody is watching."""
-    if wait := situation.wait_for(passes_of(Asker.PERSON, Scope()), Moment.REQUEST):
+    passes = frozenset(Pass) if situation.despite_freeze else passes_of(Asker.PERSON, Scope())
+    if wait := situation.wait_for(passes, Moment.REQUEST):
         raise refusal_at(wait, situation.state.name)
 
 
@@ -44,7 +47,10 @@ def promote(
             "promoted without proof",
             situation.seen.at,
         )
-        return state.having(state.rollouts.run(state.running.promoted())).noting(entry)
+        rollouts = state.rollouts.run(state.running.promoted())
+        return state.having(rollouts.excusing_running() if situation.despite_freeze else rollouts).noting(
+            entry
+        )
     if held is None or held.id != rollout.id:
         why = f" {rollout.error}" if rollout.error else ""
         raise Conflict(
@@ -54,8 +60,13 @@ def promote(
     if refusal := revision and make_plan(situation, revision, held.scope).refusal:
         raise Conflict(refusal.code, f"{refusal.message} Rollout {held.id} is still held.")
     queued = held.but(status=RolloutStatus.QUEUED, actor=actor, reason=reason, asker=Asker.PERSON, steps=())
+    rollouts = state.rollouts.without(held).queueing(queued.but(despite_freeze=situation.despite_freeze))
+    if situation.despite_freeze and revision:
+        past_freeze.check_idle(state)
+        own = past_freeze.own_change(state.applied, revision, revision, held.scope)
+        rollouts = rollouts.letting_through(state.sealed(own), state.applied.id if state.applied else None)
     state = state.having(
-        state.rollouts.without(held).queueing(queued),
+        rollouts,
         state.controls.promoting(held.packages, situation.seen.gates.shared.suspects),
     )
     return state.noting(entry_for(queued, Action.ROLLOUT_REQUESTED, "promoted", situation.seen.at))
@@ -103,7 +114,8 @@ def effects_of_cancel(before: State, after: State, rollout: Rollout) -> list[str
 
 
 def freeze(state: State, new: Freeze | None, actor: str, at: datetime) -> State:
-    if new is None and state.controls.freeze is None:
+    """A shorter freeze does not cut one short that is in force."""
+    if state.controls.freeze is (new and in_force(at, new, state.controls.freeze)):
         return state
     action, message = (
         (Action.FROZEN, "Frozen" + _until(new.until)) if new else (Action.UNFROZEN, "Freeze lifted")

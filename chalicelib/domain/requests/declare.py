@@ -15,13 +15,15 @@ from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.observation import Observation
 from chalicelib.domain.review.lifting import after_declaring
 from chalicelib.domain.rollouts.closing import close
+from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
+from chalicelib.parts import PARTS
 
 _MOST_PATHS_TOLD = 20
 
 
-def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
+def declare(state: State, new: Declaration, actor: str, at: datetime, reason: str | None = None) -> State:
     old = state.spec.declared
     if old == new:
         return state
@@ -31,7 +33,7 @@ def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
     same_kind = old is not None and old.config_led == new.config_led
     spec = after_declaring(state.spec.declaring(new), old, new)
     if _deployable(old) != _deployable(new):
-        spec = spec.with_cause(Origin.by(actor, Trigger.DECLARATION))
+        spec = spec.with_cause(Origin.by(actor, Trigger.DECLARATION, reason))
     state = state.named(new.name).having(
         spec,
         state.standing.forgetting_bytes_of(_origins(new) - _origins(old) - state.loaded_origins),
@@ -42,20 +44,33 @@ def declare(state: State, new: Declaration, actor: str, at: datetime) -> State:
         state = _without_queue(state, at)
     message = f"Declaration {'changed' if old else 'added'}, in {new.mode} mode"
     details = tuple(d.path for d in differences(new.document, old.document))[:_MOST_PATHS_TOLD] if old else ()
-    return state.noting(Entry(at=at, action=Action.DECLARED, message=message, actor=actor, details=details))
+    return state.noting(
+        Entry(at=at, action=Action.DECLARED, message=message, actor=actor, reason=reason, details=details)
+    )
 
 
-def forget(state: State, actor: str, at: datetime) -> State:
-    if state.spec.declared is None:
+def forget(state: State, actor: str, at: datetime, *, retiring: bool = False) -> State:
+    if state.spec.declared is None and not state.spec.retired_by:
         raise NotFound(f"{state.name} has no declaration.")
     state = _without_queue(state, at)
     state = state.having(
-        state.spec.forgotten(),
+        state.spec.forgotten(actor if retiring else None),
         state.serving.with_applied(None),
         state.parts.with_managed(()),
         state.last_look.concluding(),
     )
-    return state.noting(Entry(at=at, action=Action.FORGOTTEN, message="Declaration removed", actor=actor))
+    message = "Declaration removed" + (", to retire the endpoint" if retiring else "")
+    return state.noting(Entry(at=at, action=Action.FORGOTTEN, message=message, actor=actor))
+
+
+def check_not_retired(old: State, seen: Observation) -> None:
+    """Its file may well be in a folder that a pipeline applies on every merge."""
+    if old.spec.retired_by and (seen.endpoint is None or seen.endpoint.status == "Deleting"):
+        raise Conflict(
+            "retired",
+            f"{old.name} was retired by {old.spec.retired_by}, so remove its file. To bring it back, apply the "
+            f"file that retire saved; or run sagekeeper forget {old.name}, and apply this one again.",
+        )
 
 
 def _origins(declaration: Declaration | None) -> set[str]:
@@ -110,11 +125,24 @@ def removals(old: Declaration | None, state: State) -> list[str]:
     return variants + sorted(map(str, dropped & state.parts.managed & components))
 
 
+def taken_along(old: Declaration | None, situation: Situation) -> list[str]:
+    """What nobody declared, and AWS deletes together with something that the new declaration leaves out."""
+    state = situation.state
+    if old is None or not state.declaration.manages:
+        return []
+    dropped = (old.outline.entries - state.declaration.outline.entries) & state.parts.managed
+    return [
+        name
+        for part in PARTS
+        for name in part.taken_along(situation.view(part, state.declaration.outline), dropped)
+    ]
+
+
 def check_removals(removed: list[str]) -> None:
     if removed:
         raise Conflict(
             "removal_not_allowed",
-            f"This would take down {' and '.join(removed)}, which is serving. If that is meant, allow removal "
+            f"This would take down {' and '.join(removed)}. If that is meant, allow removal "
             "(--allow-removal, or ?allow_removal=true).",
         )
 

@@ -39,7 +39,9 @@ def ramp_up(
         raise Conflict(plan.refusal.code, plan.refusal.message)
     details = [f"ramp of {ramp.variant}: {', '.join(f'{percent:g}%' for percent in ramp.steps)}"]
     origin = Origin.by(actor, Trigger.REQUEST, reason)
-    return Accepted(state=requested(situation, state, origin, scope, details), target=target, plan=plan)
+    return Accepted(
+        state=requested(situation, state, origin, scope, details, target), target=target, plan=plan
+    )
 
 
 def _faults(situation: Situation, request: RolloutRequest, ramp: Ramp) -> Iterator[Fault]:

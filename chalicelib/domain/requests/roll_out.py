@@ -17,6 +17,7 @@ from chalicelib.domain.declaration.revision import NOTHING, Revision, content_id
 from chalicelib.domain.desired.resolve import resolve, wanted_slots
 from chalicelib.domain.desired.tracking import newer_versions
 from chalicelib.domain.planning.planner import aimed, make_plan
+from chalicelib.domain.requests import past_freeze
 from chalicelib.domain.requests.choices import RolloutRequest, pinned
 from chalicelib.domain.requests.control import check_gates, refusal_at
 from chalicelib.domain.rollouts import queue
@@ -72,7 +73,7 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     if target is None:
         message = f"There is nothing to roll out: {resolution.reason or 'the endpoint or its config does not exist'}"
         raise Conflict((resolution.wait and resolution.wait.reason) or "missing", message)
-    target = aimed(situation, target, scope)
+    target = aimed(situation, _own(situation, target, scope), scope)
     plan = make_plan(situation.with_state(state), target, scope)
     if plan.refusal:
         raise Conflict(plan.refusal.code, plan.refusal.message)
@@ -88,7 +89,9 @@ def roll_out(situation: Situation, request: RolloutRequest, actor: str, reason: 
     details += [f"weight of {name}: {weight:g}" for name, weight in request.weights.items()]
     details += [f"config: {request.config}"] if request.config else []
     details += [flag for flag in ("retry", "restart") if getattr(request, flag)]
-    return Accepted(state=requested(situation, state, origin, scope, details), target=target, plan=plan)
+    return Accepted(
+        state=requested(situation, state, origin, scope, details, target), target=target, plan=plan
+    )
 
 
 def resume(situation: Situation, which: Resumption, actor: str, reason: str | None) -> Accepted:
@@ -120,20 +123,44 @@ def resume(situation: Situation, which: Resumption, actor: str, reason: str | No
     state = state.having(state.promotion.asking_for(newer))
     target = resolve(state, situation.seen).target
     scope = Scope(weights=bool(pins.weights and not kept.weights) and state.declaration.config_led)
+    target = target and _own(situation, target, scope)
     plan = make_plan(situation.with_state(state), target, scope) if target else Plan()
-    if scope.weights and plan.steps:
+    if situation.despite_freeze and target and plan.steps:
+        state = past_freeze.queued(situation, state, origin, scope, target)
+    elif scope.weights and plan.steps:
         # Nothing else moves a config-led endpoint: its revision changes only when its owner changes it.
         state = queue.enqueue(state, origin, scope, situation.seen.at)
     return Accepted(state=state, target=target, plan=plan)
 
 
-def requested(situation: Situation, state: State, origin: Origin, scope: Scope, details: list[str]) -> State:
+def requested(
+    situation: Situation,
+    state: State,
+    origin: Origin,
+    scope: Scope,
+    details: list[str],
+    target: Revision | None = None,
+) -> State:
     """Queues a request. The situation is as it was before it, and `state` has its pins."""
     spec = state.spec.keeping_pins_for(state.rollouts.next_id, situation.state.spec.pins)
-    state = queue.enqueue(state.having(spec), origin, scope, situation.seen.at)
+    if situation.despite_freeze and target:
+        state = past_freeze.queued(situation, state.having(spec), origin, scope, target)
+        details = [*details, "despite the freeze"]
+    else:
+        state = queue.enqueue(state.having(spec), origin, scope, situation.seen.at)
     assert state.rollouts.newest_queued is not None
     entry = entry_for(state.rollouts.newest_queued, Action.ROLLOUT_REQUESTED, "requested", situation.seen.at)
     return state.noting(entry.but(details=tuple(details)))
+
+
+def _own(situation: Situation, target: Revision, scope: Scope) -> Revision:
+    """In a freeze, only the request's own part of the target. The situation is as it was before the request."""
+    if not situation.despite_freeze:
+        return target
+    state = situation.state
+    return state.sealed(
+        past_freeze.own_change(state.applied, resolve(state, situation.seen).target, target, scope)
+    )
 
 
 def with_config_to_retry(state: State, request: RolloutRequest) -> RolloutRequest:

@@ -103,6 +103,7 @@ def _with_baseline(situation: Situation) -> State:
     applied = applied.with_contents(
         found, {slot: key for slot, key in outline.model_keys.items() if key not in others}
     )
+    applied = state.sealed(applied)
     return (
         good_revisions.settled_on(state, applied, situation.seen.at)
         if names or not state.applied

@@ -222,7 +222,7 @@ def _with_what_arrived(state: State, running: Running) -> State:
     """A rollout that stopped half way is not undone, so the parts that did arrive are what should serve."""
     target, reached, serving, standing = running.target, running.reached, state.serving, state.standing
     if reached:
-        base = state.applied or NOTHING.but(tags=target.tags)
+        base = state.applied or NOTHING.but(tags=target.tags, salt=target.salt)
         hosts = set(reached) & (base.components.keys() | target.components.keys())
         fleet = weights(target.config).keys() if THE_ENDPOINT in reached else set()
         arrived = base.with_hosts_of(target, hosts | fleet)

@@ -32,7 +32,8 @@ def enqueue(state: State, origin: Origin, scope: Scope, at: datetime, attempt: i
 def _stays(older: Rollout, origin: Origin, scope: Scope) -> bool:
     """Only a rollback supersedes a rollback. A person's supersedes all but a request for models or weights."""
     if not scope.going_back:
-        return older.scope.going_back
+        # What passes a freeze is never joined with what has to wait for it.
+        return older.scope.going_back or older.despite_freeze or origin.despite_freeze
     if origin.asker is Asker.SERVICE:
         return older.asker is Asker.PERSON
     return older.trigger is Trigger.REQUEST and bool(older.scope.models or older.scope.weights)

@@ -48,7 +48,11 @@ def advance(situation: Situation, resolution: Resolution) -> State:
         return _start_going_back(situation, rollout)
     if situation.seen.unread:
         return state
-    return _start(situation, rollout, resolution.target)
+    if not rollout.despite_freeze:
+        return _start(situation, rollout, resolution.target)
+    if rollout.from_revision != (state.applied and state.applied.id):
+        return _cancel(situation, rollout, "What serves changed before its turn came. Ask again.")
+    return _start(situation, rollout, state.rollouts.let_through)
 
 
 def _plan_again(situation: Situation, running: Running) -> State:

@@ -18,6 +18,8 @@ class Rollouts(Slice):
     """Whether the first in the queue waits for a place among the automatic rollouts."""
     rollback_to: Revision | None = None
     """The target of a person's rollback, which is fixed when it is accepted."""
+    let_through: Revision | None = None
+    """The target of a request that passes a freeze. It too is fixed, so that nothing which waits goes along."""
     running: Running | None = None
     finished: Rollout | None = None
 
@@ -46,7 +48,8 @@ class Rollouts(Slice):
         return [one for one in self.queue if one.trigger.asked_for and int(one.id) > int(rollout.id)]
 
     def queueing(self, rollout: Rollout) -> Self:
-        queue = (rollout, *self.queue) if rollout.scope.going_back else (*self.queue, rollout)
+        first = rollout.scope.going_back or rollout.despite_freeze
+        queue = (rollout, *self.queue) if first else (*self.queue, rollout)
         return self._with(queue=queue, count=max(self.count, int(rollout.id)))
 
     def returning(self, rollout: Rollout) -> Self:
@@ -59,6 +62,15 @@ class Rollouts(Slice):
         """For the rollback that has just been queued."""
         first = self.queue[0].but(revision=target.id, models=target.summary, notes=passed_over)
         return self._with(queue=(first, *self.queue[1:]), rollback_to=target)
+
+    def letting_through(self, target: Revision, start: str | None) -> Self:
+        """For the request that has just been queued, which is good only while revision `start` serves."""
+        return self._with(queue=(self.queue[0].but(from_revision=start), *self.queue[1:]), let_through=target)
+
+    def excusing_running(self) -> Self:
+        assert self.running is not None
+        excused = self.running.rollout.but(despite_freeze=True)
+        return self._with(running=self.running.model_copy(update={"rollout": excused}))
 
     def holding(self, rollout: Rollout) -> Self:
         return self._with(held=rollout, count=max(self.count, int(rollout.id)))
@@ -76,6 +88,7 @@ class Rollouts(Slice):
             queue=queue,
             in_line=self.in_line and queue[:1] == self.queue[:1],
             rollback_to=self.rollback_to if any(one.trigger is Trigger.ROLLBACK for one in queue) else None,
+            let_through=self.let_through if any(one.despite_freeze for one in queue) else None,
             running=None if self.running and self.running.rollout.id == rollout.id else self.running,
         )
 

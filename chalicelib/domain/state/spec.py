@@ -27,16 +27,18 @@ class Spec(Slice):
     """Package versions that tracking passes over."""
     cause: Origin | None = None
     """A person's change that the next rollout which follows from it is credited to."""
+    retired_by: str | None = None
+    """Until somebody brings it back, no declaration creates the endpoint again."""
 
     def declaring(self, new: Declaration) -> Self:
         old = self.declared
         if old is None:
-            return self._with(declared=new, pins=Pins(), earlier_pins={})
+            return self._with(declared=new, pins=Pins(), earlier_pins={}, retired_by=None)
         earlier = {number: pins.surviving(old, new) for number, pins in self.earlier_pins.items()}
         return self._with(declared=new, pins=self.pins.surviving(old, new), earlier_pins=earlier)
 
-    def forgotten(self) -> Self:
-        return self._with(declared=None, pins=Pins(), cause=None, to_retry=None)
+    def forgotten(self, retired_by: str | None = None) -> Self:
+        return self._with(declared=None, pins=Pins(), cause=None, to_retry=None, retired_by=retired_by)
 
     def with_cause(self, cause: Origin | None) -> Self:
         return self._with(cause=cause)

@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Self
 
+from pydantic import Field
+
 from chalicelib.core.changes.history import Entry
 from chalicelib.core.documents.filled import includes
 from chalicelib.core.documents.normal_form import COMPONENTS
@@ -46,6 +48,8 @@ class State(Slice):
     stored: dict[str, Address] = {}
     """The documents that the head named, by field, when this was loaded or saved."""
 
+    salt: str = Field(default="", exclude=True, repr=False)
+    """The installation's. It goes into every public hash of a secret."""
     spec: Spec = Spec()
     standing: Standing = Standing()
     controls: Controls = Controls()
@@ -119,6 +123,15 @@ class State(Slice):
     def having(self, *slices: Piece) -> Self:
         """With each of these in place of the slice of its type."""
         return self._with(**{SLICES[type(one)]: one for one in slices})
+
+    def salted(self, salt: str) -> Self:
+        return self._with(salt=salt)
+
+    def sealed(self, revision: Revision) -> Revision:
+        """With the salt, unless an id without it is already known for these very secrets, and must stay valid."""
+        known = (one for one in (self.applied, self.heading_for) if one and not one.salt)
+        public = any(revision.secrets <= one.secrets for one in known)
+        return revision.but(salt="" if public and revision.secrets else self.salt)
 
     def named(self, name: str) -> Self:
         return self._with(name=name)

@@ -1,4 +1,4 @@
-"""A plan as people see it, without the request bodies and the environment values in them."""
+"""A plan as people see it, without the request bodies and the secrets in them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +8,8 @@ from chalicelib.core.changes.plan import Plan, Refusal
 from chalicelib.core.changes.steps import Move
 from chalicelib.core.documents.difference import Difference, differences
 from chalicelib.core.documents.path import Path, overlap, within
-from chalicelib.core.errors import Fault
-from chalicelib.core.values import Value
+from chalicelib.core.errors import Conflict, Fault
+from chalicelib.core.values import Value, digest
 from chalicelib.domain.declaration.declaration import Declaration, Mode
 from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import resolve
@@ -17,7 +17,7 @@ from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning.replace import CLOUDFORMATION_TAG
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import Pins
-from chalicelib.domain.state.state import State
+from chalicelib.domain.views.plan_id import plan_id
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.gate import Waiting
 
@@ -37,6 +37,8 @@ class PlannedStep(Value):
 
 class Preview(Value):
     endpoint: str
+    plan_id: str
+    """Changes whenever what would be done changes."""
     mode: Mode
     revision: str | None
     target_revision: str | None
@@ -61,8 +63,25 @@ class Preview(Value):
     removes: tuple[str, ...] = ()
     warnings: tuple[Fault, ...] = ()
 
+    def also_about(self, *facts: object) -> "Preview":
+        """With an id that changes with these too."""
+        return self.but(plan_id=digest([self.plan_id, *facts]))
 
-def preview(state: State, target: Revision | None, plan: Plan) -> Preview:
+    def confirm(self, expected: str | None) -> None:
+        if expected not in (None, self.plan_id):
+            raise PlanChanged(self)
+
+
+class PlanChanged(Conflict):
+    def __init__(self, plan: Preview | None = None) -> None:
+        super().__init__(
+            "unexpected_plan", "What this would do has changed since it was planned, so nothing was done."
+        )
+        self.plan = plan
+
+
+def preview(situation: Situation, target: Revision | None, plan: Plan) -> Preview:
+    state = situation.state
     notes, status = plan.notes, status_of(state)
     if not state.declaration.manages:
         plan, notes = Plan(), ("The endpoint is only observed, so nothing will be changed.",)
@@ -70,6 +89,7 @@ def preview(state: State, target: Revision | None, plan: Plan) -> Preview:
         notes += (f"Rollout {state.running.rollout.id} is under way. This plan starts from what serves now.",)
     return Preview(
         endpoint=state.name,
+        plan_id=plan_id(situation, target, plan),
         mode=state.declaration.mode,
         revision=status.revision,
         target_revision=target and target.id,

@@ -131,7 +131,7 @@ def uses_of(state: State, installation: str) -> dict[str, str]:
     uses = dict.fromkeys(sorted(used), f"{name} uses it")
     for good in state.serving.combinations[:_GOOD_REVISIONS_SPARED] if state.spec.declared else ():
         uses |= dict.fromkeys(good.uses, f"revision {good.id} of {name} needs it for a rollback")
-    namer = Namer(installation=installation, endpoint=name, user_tags=declaration.tags)
+    namer = Namer(installation=installation, endpoint=name, user_tags=declaration.tags, salt=state.salt)
     for key, pin in state.spec.pins.models.items():
         uses[resource_key("model", namer.name(key, pin.model))] = f"it is pinned on {name}"
     for model in declaration.others_models:

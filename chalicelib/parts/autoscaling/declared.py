@@ -60,8 +60,15 @@ def _scalable(path: str, entry: Json, variant: Json, document: Json) -> Iterator
             path=f"{path}.VariantName", message="has a burstable instance type, which AWS cannot autoscale"
         )
     may_rest = "AsyncInferenceConfig" in block(document, "EndpointConfig") or "ServerlessConfig" in variant
-    if entry.get("MinCapacity") == 0 and "ModelName" in variant and not may_rest:
-        yield Fault(path=f"{path}.MinCapacity", message="must be at least 1 for a real-time variant")
+    if "ModelName" not in variant or may_rest:
+        return
+    message = "must be at least 1 for a real-time variant"
+    if entry.get("MinCapacity") == 0:
+        yield Fault(path=f"{path}.MinCapacity", message=message)
+    for at, action in entries(entry, "ScheduledActions", path):
+        for bound, value in block(action, "ScalableTargetAction").items():
+            if value == 0:
+                yield Fault(path=f"{at}.ScalableTargetAction.{bound}", message=message)
 
 
 def _policies(path: str, entry: Json) -> Iterator[Fault]:

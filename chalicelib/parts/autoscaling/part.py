@@ -21,6 +21,7 @@ from chalicelib.parts.autoscaling.spec import (
     actions,
     by_path,
     entry_of,
+    in_words,
     key_of,
     moved_by,
     normal_scaling,
@@ -88,6 +89,19 @@ class AutoScaling(Part[Target, Detached]):
 
     def letting_go(self) -> Sequence[BaseStep]:
         return [RestoreMinimums()]
+
+    def taken_along(self, view: View, dropped: Set[ManagedEntry]) -> list[str]:
+        return [
+            f"the undeclared {noun} {name} of {in_words(key)}"
+            for key, target in {**view.live.items, **view.memory.detached}.items()
+            if entry_of(key) in dropped
+            for kind, noun, names in (
+                ("policy", "scaling policy", policies),
+                ("action", "scheduled action", actions),
+            )
+            for name in names(target.body)
+            if entry_of(key, kind, name) not in dropped
+        ]
 
     def around(self, view: View, loading: Plan) -> Plan:
         return detach.around(view, loading)

@@ -31,6 +31,7 @@ from chalicelib.service.jobs.groups import WholeRegistry, fingerprints_of_group
 from chalicelib.service.jobs.resumable import Resumable
 from chalicelib.service.late_judging import ask_for_judging
 from chalicelib.service.messages import Deliver, Job
+from chalicelib.service.restores import before_sweeping
 from chalicelib.service.source_checks import ask_for_checks
 from chalicelib.store.records import RegistrySize
 
@@ -66,6 +67,7 @@ class Sweep(Resumable):
 
     @classmethod
     def begin(cls, service: Service, job: Job) -> Self:
+        before_sweeping(service)
         summaries = list(service.states.summaries(consistent=False))
         # Policies come ten to a page, so they are listed only where some are declared.
         watched = {ResourceKey(key).kind for summary in summaries for key in summary.fingerprints}

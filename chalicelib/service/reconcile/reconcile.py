@@ -21,6 +21,7 @@ from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.runner import run_steps
 from chalicelib.service.reconcile.situations import copies_for, situation_of, unreadable
 from chalicelib.service.reconcile.tracing import with_authors, with_decisions
+from chalicelib.service.restores import without_restored_rollouts
 from chalicelib.service.steps.braking import release
 from chalicelib.service.steps.progress import PartAttempt, Progress
 
@@ -36,6 +37,7 @@ def reconcile(service: Service, look: Look) -> tuple[State, timedelta | None]:
     name, hinted = look.endpoint, look.timer is None
     before = service.states.load(name)
     progress, looks = Progress(service, before), _Looks(service, look.outdated or (), rechecks=not hinted)
+    progress.state = without_restored_rollouts(service, progress.state)
     if look.refused:
         progress.state = with_refusal(progress.state, look.refused)
     pause = _pass(service, progress, hinted, looks)

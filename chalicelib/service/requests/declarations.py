@@ -2,13 +2,20 @@
 
 from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.core.changes.plan import Plan
-from chalicelib.core.changes.rollout import SYNC, Scope
+from chalicelib.core.changes.rollout import SYNC, Origin, Scope, Trigger
+from chalicelib.core.documents.difference import shown
+from chalicelib.core.documents.secrets import AS_DEPLOYED, key_of, masked, secrets_in
 from chalicelib.core.errors import Conflict, NotFound
+from chalicelib.core.values import Json
+from chalicelib.domain.adoption import Unadoptable, adopt
+from chalicelib.domain.declaration.as_deployed import filled_in
 from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.planning import strategy
 from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.requests import declare as declaring
 from chalicelib.domain.requests.declare import check_others_models, check_removals, removals
+from chalicelib.domain.requests.past_freeze import excused, own_change, queued
+from chalicelib.domain.review.record import record_facts
 from chalicelib.domain.review.review import Review, review
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.state.state import State
@@ -20,7 +27,8 @@ from chalicelib.service.reconcile.advising import with_advice
 from chalicelib.service.reconcile.situations import unreadable
 from chalicelib.service.reconcile.tracing import with_decisions
 from chalicelib.service.requests.commit import commit, known, looked_at, situation_for
-from chalicelib.service.requests.names import unknown_names
+from chalicelib.service.requests.names import check_groups, unknown_names
+from chalicelib.service.requests.rollouts import Options
 
 
 def check(service: Service, name: str) -> tuple[State, bool]:
@@ -55,61 +63,135 @@ def check(service: Service, name: str) -> tuple[State, bool]:
     return known(state) if fresh else state, fresh
 
 
-def declare(service: Service, declaration: Declaration, actor: str, *, allow_removal: bool) -> State:
-    _check_no_cycle(service, declaration)
+class Terms(Options):
+    allow_removal: bool = False
+    bring_back: bool = False
+
+
+def declare(service: Service, given: Declaration, terms: Terms) -> State:
+    _check_no_cycle(service, given)
 
     def edit(old: State) -> State:
+        declaration = _filled_in(service, old, given)
         try:
-            reviewed, outlook = _with_declaration(service, old, declaration, actor)
+            reviewed, outlook = _with_declaration(service, old, declaration, terms)
         except AwsError as error:
-            state = unreadable(service, declaring.declare(old, declaration, actor, service.now()), error)
-            removes = removals(old.spec.declared, state)
-            if old.last_look.checked_at is None and declaration.manages and not allow_removal:
-                # Without a look there is no telling what this would take down.
+            declared = declaring.declare(old, declaration, terms.actor, service.now(), terms.reason)
+            if _needs_a_look(old, declaration, terms):
                 raise
+            state = unreadable(service, declared, error)
+            removes = removals(old.spec.declared, state)
         else:
+            outlook.confirm(terms.expected_plan)
             state, removes = with_advice(service, reviewed.situation), list(outlook.removes)
             if outlook.refusal and not outlook.refusal.passing and outlook.declaration_changes:
                 raise Conflict(outlook.refusal.code, outlook.refusal.message)
-        if not allow_removal:
+        if not terms.allow_removal:
             check_removals(removes)
         return state
 
-    return commit(service, declaration.name, edit)
+    return commit(service, given.name, edit)
 
 
-def plan_declaration(service: Service, declaration: Declaration, actor: str) -> Preview:
-    _check_no_cycle(service, declaration)
-    reviewed, outlook = _with_declaration(service, service.states.load(declaration.name), declaration, actor)
+def plan_declaration(service: Service, given: Declaration, terms: Terms, *, blind: bool) -> Preview:
+    """A `blind` plan is for anybody who may look, and so takes no notice of the secrets that it is given."""
+    _check_no_cycle(service, given)
+    old = service.states.load(given.name)
+    reviewed, outlook = _with_declaration(service, old, _filled_in(service, old, given, blind=blind), terms)
     outlook = outlook.but(warnings=tuple(unknown_names(service, reviewed.situation)))
+    keys = sorted(
+        {key_of(path) for path, value in secrets_in(given.document).items() if value != AS_DEPLOYED}
+    )
+    if blind and keys and reviewed.situation.seen.endpoint:
+        note = (
+            f"Values that may be secret were not compared ({shown(', '.join(keys))}). A declarer's plan does."
+        )
+        outlook = outlook.but(notes=(*outlook.notes, note))
     return with_warnings(
         with_pins(outlook, reviewed.situation, reviewed.resolution.target), reviewed.situation
     )
 
 
 def plan_sync(service: Service, name: str) -> Preview:
-    return _outlook(review(situation_for(service, known(service.states.load(name)))), SYNC)
+    reviewed = review(situation_for(service, known(service.states.load(name))))
+    target = reviewed.resolution.target
+    return _outlook(reviewed, SYNC).also_about(target and target.id, reviewed.state.spec.pins.summary)
 
 
-def forget(service: Service, name: str, actor: str) -> State:
-    return commit(
-        service, name, lambda state: looked_at(service, declaring.forget(state, actor, service.now()))
-    )
+def forget(service: Service, name: str, actor: str, *, retiring: bool = False) -> State:
+    def edit(state: State) -> State:
+        return looked_at(service, declaring.forget(state, actor, service.now(), retiring=retiring))
+
+    return commit(service, name, edit)
+
+
+def _needs_a_look(old: State, new: Declaration, terms: Terms) -> bool:
+    """Whether, without reading AWS, there is no telling what it would do or take down."""
+    dropped = old.declaration.outline.entries - new.outline.entries
+    may_remove = new.manages and not terms.allow_removal and (old.last_look.checked_at is None or dropped)
+    return bool(may_remove or terms.expected_plan or terms.despite_freeze or old.spec.retired_by)
+
+
+def _filled_in(service: Service, old: State, given: Declaration, *, blind: bool = False) -> Declaration:
+    def live() -> Json:
+        # What a look reads follows from the declaration.
+        situation = situation_for(service, old.having(old.spec.declaring(given)))
+        try:
+            return adopt(situation.then(record_facts), config_led=False).document
+        except Unadoptable:
+            return {}
+
+    def stored() -> Json:
+        return old.declaration.document
+
+    # While it is only observed, somebody else changes its secrets. Once it is managed, such a change is drift.
+    return filled_in(given, [stored, live] if old.declaration.manages else [live, stored], blind=blind)
 
 
 def _with_declaration(
-    service: Service, old: State, declaration: Declaration, actor: str
+    service: Service, old: State, declaration: Declaration, terms: Terms
 ) -> tuple[Review, Preview]:
-    situation = situation_for(service, declaring.declare(old, declaration, actor, service.now()))
-    check_others_models(old.spec.declared, declaration, situation.seen)
-    if old.spec.declared is None and situation.seen.endpoint is None:
+    before = old.spec.declared
+    situation = situation_for(
+        service, declaring.declare(old, declaration, terms.actor, service.now(), terms.reason)
+    )
+    check_others_models(before, declaration, situation.seen)
+    check_groups(service, situation, before)
+    if not terms.bring_back:
+        declaring.check_not_retired(old, situation.seen)
+    if before is None and situation.seen.endpoint is None:
         situation = situation.with_state(situation.state.having(situation.state.serving.never_created()))
-    reviewed = review(situation)
+    along = declaring.taken_along(before, situation)
+    reviewed = review(excused(situation, terms.despite_freeze))
+    if reviewed.situation.despite_freeze and declaration.manages:
+        reviewed, outlook = _past_the_freeze(service, old, reviewed, terms)
+    else:
+        outlook = _outlook(reviewed, Scope())
     situation = reviewed.situation
-    removes = tuple(removals(old.spec.declared, situation.state))
-    outlook = with_edits(_outlook(reviewed, Scope()), old.spec.declared, declaration)
+    removes = (*removals(before, situation.state), *along)
+    outlook = with_edits(outlook, before, declaration)
+    outlook = outlook.also_about(
+        masked(declaration.document), before and masked(before.document), before == declaration, removes
+    )
     later = () if outlook.refusal else strategy.warnings(situation)
     return reviewed, outlook.but(removes=removes, notes=(*outlook.notes, *later))
+
+
+def _past_the_freeze(service: Service, old: State, reviewed: Review, terms: Terms) -> tuple[Review, Preview]:
+    """An edit passes by itself. Of a declaration that is stored already, only what changes in place does."""
+    situation, state, wanted = reviewed.situation, reviewed.state, reviewed.resolution.target
+    if wanted is None:
+        return reviewed, _outlook(reviewed, Scope())
+    if state.applied and old.spec.declared == state.spec.declared:
+        target = state.applied.with_settings_of(wanted)
+    else:
+        earlier = review(situation_for(service, old)).resolution.target if old.spec.declared else None
+        target = own_change(state.applied, earlier, wanted, Scope())
+    plan = make_plan(situation, target := state.sealed(target), Scope())
+    if plan.steps:
+        origin = Origin.by(terms.actor, Trigger.DECLARATION, terms.reason)
+        reviewed = review(situation.with_state(queued(situation, state, origin, Scope(), target)))
+    return reviewed, preview(reviewed.situation, target, plan)
 
 
 def _check_no_cycle(service: Service, declaration: Declaration) -> None:
@@ -124,5 +206,5 @@ def _outlook(reviewed: Review, scope: Scope) -> Preview:
         scope |= rollout.scope
     settled = scope == Scope() and not (situation.state.rollouts.queue or situation.state.last_look.due)
     return preview(
-        situation.state, target, make_plan(situation, target, scope) if target and not settled else Plan()
+        situation, target, make_plan(situation, target, scope) if target and not settled else Plan()
     )

@@ -1,4 +1,4 @@
-"""Warns of names in a declaration that name nothing. They may yet come to, so none is refused."""
+"""Warns of names in a declaration that name nothing. Most may yet come to, and are not refused."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -10,7 +10,8 @@ from chalicelib.alerts.slack import DEFAULT_CHANNEL
 from chalicelib.aws import registry
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.documents.normal_form import COMPONENTS
-from chalicelib.core.errors import Fault, suggestion
+from chalicelib.core.errors import Fault, Invalid, suggestion
+from chalicelib.domain.declaration.declaration import Declaration
 from chalicelib.domain.situation import Situation
 from chalicelib.platform import log
 from chalicelib.service.context import Service
@@ -54,6 +55,19 @@ def unknown_names(service: Service, situation: Situation) -> Iterator[Fault]:
     if (channel := declaration.slack_channel) != DEFAULT_CHANNEL:
         why = "which has no webhook, so alerts go to the default channel"
         yield from _unless_among(service.slack.channels, channel, "Policy.SlackChannel", why, str)
+
+
+def check_groups(service: Service, situation: Situation, old: Declaration | None) -> None:
+    """An endpoint that serves would go on doing so, and never deploy again."""
+    declaration = situation.state.declaration
+    before = {track.group for track in old.tracks.values()} if old and old.manages else set()
+    new = {key for key, track in declaration.tracks.items() if track.group not in before}
+    if new and situation.seen.endpoint and declaration.manages:
+        paths = {
+            f"{block}.{key}.Track.ModelPackageGroupName" for key in new for block in ("Models", COMPONENTS)
+        }
+        if faults := [one for one in unknown_names(service, situation) if one.path in paths]:
+            raise Invalid("declaration", faults)
 
 
 def _unless_among(

@@ -11,6 +11,7 @@ from chalicelib.domain.declaration.revision import NOTHING
 from chalicelib.domain.requests import roll_back as rolling_back
 from chalicelib.domain.requests import roll_out as rolling_out
 from chalicelib.domain.requests.choices import RolloutRequest, packages_in
+from chalicelib.domain.requests.past_freeze import excused
 from chalicelib.domain.requests.ramp import ramp_up
 from chalicelib.domain.requests.roll_back import WayBack
 from chalicelib.domain.requests.roll_out import Accepted, Resumption, check_managed
@@ -29,15 +30,17 @@ from chalicelib.service.requests.commit import commit, known, situation_for
 
 
 class Options(Value):
-    """What comes with a rollout, a rollback or a resume."""
+    """What comes with a request that may deploy something."""
 
     actor: str
     reason: str | None = None
     expected_revision: str | None = None
     expected_target: str | None = None
+    expected_plan: str | None = None
+    despite_freeze: bool = False
     dry_run: bool = False
     key: str | None = None
-    request: str
+    request: str = ""
     """A hash of the request, to tell a repetition under the same key from a misuse of it."""
 
 
@@ -133,7 +136,8 @@ def _request(
             )
             return old
         check_managed(known(old), GateFacts(granted=service.settings.allow_rollouts), service.now())
-        state, rollout = old, repeats(old)
+        # A confirmation is held to its own plan, which a rollback that is on its way need not be.
+        state, rollout = old, None if options.expected_plan else repeats(old)
         if rollout:
             _check_target(name, options, rollout.revision)
         else:
@@ -141,13 +145,16 @@ def _request(
             _check_target(name, options, accepted.target.id if accepted.target else None)
             state = review(situation.with_state(accepted.state)).state
             rollout = state.rollouts.newest_queued
-            if options.dry_run:
-                outlook = preview(state, accepted.target, accepted.plan)
+            if options.dry_run or options.expected_plan:
+                outlook = preview(situation.with_state(state), accepted.target, accepted.plan)
+                outlook = outlook.also_about(accepted.target and accepted.target.id, state.spec.pins.summary)
                 # The pins that a request sets are already among its changes.
                 if state.spec.pins == old.spec.pins:
                     outlook = with_pins(outlook, situation.with_state(state), accepted.target)
-                answers.append(Answer(state=old, preview=outlook))
-                return old
+                outlook.confirm(options.expected_plan)
+                if options.dry_run:
+                    answers.append(Answer(state=old, preview=outlook))
+                    return old
         if options.key:
             receipt = Receipt(
                 key=options.key, request=options.request, rollout=rollout and rollout.id, at=service.now()
@@ -184,4 +191,4 @@ def _reviewed(
     if options.expected_revision not in (None, serving):
         message = f"{state.name} is at revision {serving or 'none'}, not {options.expected_revision}."
         raise Conflict("unexpected_revision", message)
-    return situation.with_state(state)
+    return excused(situation.with_state(state), options.despite_freeze)

@@ -9,7 +9,6 @@ from chalicelib.aws.copies import FEW, Copies
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.outcome import Blame, Displaced, Done, Failed, Later, Outcome, Retry
 from chalicelib.core.changes.steps import Bake, Invoke, Watch
-from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.core.patterns import MATCH_SECONDS, is_found
 from chalicelib.core.resources.component import Component
 from chalicelib.core.resources.content import named_models
@@ -20,7 +19,6 @@ from chalicelib.service.steps.progress import Progress, perform
 
 _POLL = 30
 _MOST_READ = 256 * 1024
-_MOST_SHOWN = 200
 _UNANSWERED_TRIES = 3
 _NO_CAPACITY = "it has no capacity"
 
@@ -96,11 +94,10 @@ def _(step: Invoke, progress: Progress) -> Outcome:
         matches = not step.expect or is_found(step.expect, answer)
     except (TimeoutError, ValueError) as error:
         why = f"it took over {MATCH_SECONDS} seconds" if isinstance(error, TimeoutError) else error
-        return Failed(f"ExpectMatch {step.expect} could not be tried on the answer: {why}.", Blame.OURSELVES)
+        return Failed(f"ExpectMatch could not be tried on the answer: {why}.", Blame.OURSELVES)
     if not matches:
-        # It is scrubbed before it is cut, so that no half of a secret is left.
-        said = scrubbed(answer, progress.state.declaration.document)[:_MOST_SHOWN]
-        return Failed(f"The {step.whom} answered {said!r}, in which {step.expect} is not found.", Blame.MODEL)
+        # The answer and the pattern may both hold secrets.
+        return Failed(f"The {step.whom} answered, but ExpectMatch is not found in the answer.", Blame.MODEL)
     # An answer may take most of an invocation's time, so the next step gets a new one.
     return Done(1)
 

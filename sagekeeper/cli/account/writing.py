@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from chalicelib.core.documents.secrets import AS_DEPLOYED, replacing, secrets_in
 from chalicelib.domain.adoption import Adoption
 from sagekeeper.cli.outcome import Json
 
@@ -29,7 +30,13 @@ _Dumper.add_implicit_resolver(
 
 def as_yaml(adoption: Adoption) -> str:
     parts = [_comment(f"Warning: {warning}") for warning in adoption.warnings]
-    for field, value in adoption.document.items():
+    if secrets_in(adoption.document):
+        parts.append(
+            _comment(
+                f"{AS_DEPLOYED} keeps the value that the endpoint has. For a new secret, write ${{env:NAME}}."
+            )
+        )
+    for field, value in replacing(adoption.document, lambda *_: AS_DEPLOYED).items():
         if field == "Models":
             parts += [
                 "Models:\n",

@@ -67,6 +67,7 @@ def adopt(
     """Write live endpoints down as declarations in observe mode. Changes nothing, and needs no service."""
     from chalicelib.aws.errors import AwsError
     from chalicelib.domain import adoption
+    from chalicelib.domain.provenance.owner import owner_of
     from sagekeeper.cli.account.reading import account, endpoint_names, look
     from sagekeeper.cli.account.writing import as_yaml
 
@@ -77,7 +78,13 @@ def adopt(
         wanted = names or endpoint_names(aws)
     for name in _counted(shell, wanted):
         try:
-            adopted[name] = adoption.adopt(look(aws, name, everything=not config_led), config_led)
+            situation = look(aws, name, everything=not config_led)
+            owner = owner_of(situation.seen) if every and not config_led else None
+            adopted[name] = adoption.adopt(situation, config_led or owner is not None)
+            if owner:
+                shell.out.warn(
+                    f"{name}: {owner} It is adopted as config-led. To take it over, adopt it by name."
+                )
         except (AwsError, adoption.Unadoptable) as why:
             shell.out.warn(("Error: ", "bold red"), f"{name} was not adopted: {str(why).rstrip('.')}.")
             result = Exit.ERROR

@@ -6,7 +6,16 @@ from typing import Annotated, cast
 import typer
 
 from sagekeeper.cli.api import at
-from sagekeeper.cli.commands.rollouts import DryRun, Name, NoWait, Reason, watch
+from sagekeeper.cli.commands.rollouts import (
+    DespiteFreeze,
+    DryRun,
+    ExpectedPlan,
+    Name,
+    NoWait,
+    Reason,
+    preview,
+    watch,
+)
 from sagekeeper.cli.durations import seconds_in
 from sagekeeper.cli.follow import follow
 from sagekeeper.cli.outcome import Exit, Failure, Json
@@ -23,15 +32,34 @@ For = Annotated[str | None, typer.Option("--for", metavar="TIME", help="Such as 
 
 
 def promote(
-    shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None, no_wait: NoWait = False
+    shell: Shell,
+    name: Name,
+    rollout_id: Id = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+    expected_plan: ExpectedPlan = None,
+    despite_freeze: DespiteFreeze = False,
+    no_wait: NoWait = False,
 ) -> Exit:
     """Release a held rollout, or pass a step of a ramp or a bake that is inconclusive."""
     path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "inconclusive"]), "promote")
-    return watch(shell, name, shell.api.call("POST", path, {"reason": reason}), no_wait)
+    body = {
+        "reason": reason,
+        "expected_plan": expected_plan,
+        "despite_freeze": despite_freeze,
+        "dry_run": dry_run,
+    }
+    reply = shell.api.call("POST", path, body)
+    return preview(shell, reply) if dry_run else watch(shell, name, reply, no_wait)
 
 
 def cancel(
-    shell: Shell, name: Name, rollout_id: Id = None, reason: Reason = None, dry_run: DryRun = False
+    shell: Shell,
+    name: Name,
+    rollout_id: Id = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+    expected_plan: ExpectedPlan = None,
 ) -> Exit:
     """Drop a held rollout for good, or one whose update has not been sent. A ramp turns back."""
     path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "queued", "running"]), "cancel")
@@ -39,8 +67,9 @@ def cancel(
         plan = shell.api.call("POST", path, {"dry_run": True})
         shell.out.json(plan)
         show_plan(shell.out, plan)
+        _offer(shell, plan)
         return Exit.FINE
-    rollout = shell.api.call("POST", path, {"reason": reason})
+    rollout = shell.api.call("POST", path, {"reason": reason, "expected_plan": expected_plan})
     if rollout["status"] == "running":
         rollout = follow(shell, name, rollout)
     else:
@@ -63,7 +92,9 @@ def freeze(
     earlier = _own_freeze(shell, name)
     reply = shell.api.call("PUT", path, body | {"reason": reason})
     shell.out.json(reply)
-    if earlier:
+    if earlier and reply["freeze"] == earlier:
+        shell.out.say(f"The freeze by {earlier['actor']} lasts longer, so it stays: {earlier['reason']}")
+    elif earlier:
         lasting = f"until {when(earlier['until'])} UTC" if earlier["until"] else "with no end"
         told = f"This replaces the freeze by {earlier['actor']}, {lasting}: {earlier['reason']}"
         shell.out.warn(("Warning: ", "yellow"), told)
@@ -74,7 +105,13 @@ def freeze(
     return Exit.FINE
 
 
-def unfreeze(shell: Shell, name: NameOrAll = None, every: Every = False, dry_run: DryRun = False) -> Exit:
+def unfreeze(
+    shell: Shell,
+    name: NameOrAll = None,
+    every: Every = False,
+    dry_run: DryRun = False,
+    expected_plan: ExpectedPlan = None,
+) -> Exit:
     """Lift a freeze, and show what will now deploy."""
     path = _freeze_path(name, every)
     if dry_run:
@@ -82,9 +119,10 @@ def unfreeze(shell: Shell, name: NameOrAll = None, every: Every = False, dry_run
         shell.out.json(reply)
         shell.out.say("Lifting it would " + ("deploy this:" if reply["items"] else "release nothing."))
         _show_released(shell, reply)
+        _offer(shell, reply)
         return Exit.PENDING if reply["items"] else Exit.FINE
     before = shell.api.call("GET", at(name) if name else path)["freeze"]
-    reply = shell.api.call("DELETE", path)
+    reply = shell.api.call("DELETE", path, expected_plan=expected_plan)
     shell.out.json(reply)
     statuses = [shell.api.call("GET", at(name))] if name else shell.api.items("/endpoints")
     still = [status for status in statuses if status["freeze"]]
@@ -124,6 +162,14 @@ def _show_released(shell: Shell, reply: Json) -> None:
         shell.out.say((item["endpoint"], "bold"))
         for change in item["changes"]:
             shell.out.say("  ", change)
+    if unchecked := reply["unchecked"]:
+        which = unchecked[0] if len(unchecked) == 1 else f"{len(unchecked)} endpoints"
+        shell.out.say(f"What was approved since the last look at {which} is not listed.")
+
+
+def _offer(shell: Shell, plan: Json) -> None:
+    exactly = f"--expected-plan {plan['plan_id']}"
+    shell.out.say((f"To do this and nothing else, write {exactly} in place of --dry-run.", "dim"))
 
 
 def _newest(shell: Shell, name: str, statuses: list[str]) -> str:

@@ -1,10 +1,12 @@
 """logs, which needs AWS credentials and no service."""
 
+import os
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
+from sagekeeper.cli.commit import commit_in
 from sagekeeper.cli.outcome import Exit, Failure, Json
 from sagekeeper.cli.shell import Shell
 
@@ -58,8 +60,8 @@ def show_why_it_failed(shell: Shell, name: str, rollout: Json) -> None:
         shell.out.say("  ", FailureCause(cause).explained)
     if not group or cause not in (None, FailureCause.HEALTH_CHECK):
         return
-    if shell.url and not shell.platform:
-        # The API's address was given, so the credentials at hand may be another account's.
+    if (shell.url and not shell.platform) or commit_in(os.environ):
+        # With --url, the credentials may be another account's. A pipeline's log is no place for secrets.
         shell.out.say(f"  To see what the containers wrote: sagekeeper logs {name}")
         return
     from chalicelib.aws.errors import AwsError

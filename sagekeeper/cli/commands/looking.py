@@ -50,7 +50,7 @@ def history(
         typer.Option("--at", metavar="TIME", help="Show what served then: 2026-03-01T14:00Z, or 2h."),
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Show all endpoints' entries since then, such as 2h.")
+        str | None, typer.Option(metavar="TIME", help="Show the entries since then, such as 2h.")
     ] = None,
     revisions: Annotated[
         bool, typer.Option("--revisions", help="Show what can be rolled back to instead.")
@@ -60,8 +60,8 @@ def history(
     ] = None,
 ) -> Exit:
     """Show who did what to an endpoint, why, when and with what outcome."""
-    if (name is None) == (since is None) or (time is not None) + (since is not None) + revisions > 1:
-        raise Failure("Give NAME, with --at or --revisions or neither; or give --since alone.", code="usage")
+    if (name is None and since is None) or (time is not None) + (since is not None) + revisions > 1:
+        raise Failure("Give NAME, --since or both; or NAME with --at or --revisions.", code="usage")
     if name is not None and time is not None:
         served = shell.api.call("GET", at(name, "served"), at=time)
         shell.out.json(served)
@@ -71,8 +71,8 @@ def history(
     if name is None:
         path, query = "/history", {"since": str(since)}
     else:
-        path, limit = at(name, "revisions" if revisions else "history"), limit or 50
-        query = {}
+        path, limit = at(name, "revisions" if revisions else "history"), limit or (None if since else 50)
+        query = {} if since is None else {"since": since}
     items = list(islice(shell.api.items(path, min(limit or 500, 500), **query), limit))
     shell.out.json({"items": items})
     if not shell.as_json:

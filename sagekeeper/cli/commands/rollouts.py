@@ -26,6 +26,16 @@ Target = Annotated[
     str | None, typer.Option(metavar="ID", help="Refuse unless it leads to this revision, as in a dry run.")
 ]
 
+ExpectedPlan = Annotated[
+    str | None, typer.Option(metavar="ID", help="Refuse unless it still does just what this dry run showed.")
+]
+DespiteFreeze = Annotated[
+    bool,
+    typer.Option(
+        "--despite-freeze", help="Let this through a freeze, and nothing that waits. Needs --reason."
+    ),
+]
+
 Pairs = list[str] | None
 
 
@@ -55,6 +65,8 @@ def rollout(
     reason: Reason = None,
     expected_revision: Expected = None,
     expected_target: Target = None,
+    expected_plan: ExpectedPlan = None,
+    despite_freeze: DespiteFreeze = False,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
@@ -69,7 +81,11 @@ def rollout(
             models[key][field] = value
     weights = {variant: _weight(variant, value) for variant, value in pairs("--weight", weight).items()}
     body = {"models": models, "weights": weights, "retry": retry, "restart": restart, "config": config}
-    body |= {"ramp": _ramp(ramp, every)} | _terms(reason, expected_revision, expected_target, dry_run)
+    body |= (
+        {"ramp": _ramp(ramp, every)}
+        | _terms(reason, expected_revision, expected_target, expected_plan, dry_run)
+        | {"despite_freeze": despite_freeze}
+    )
     return _start(shell, name, "rollouts", body, no_wait)
 
 
@@ -88,11 +104,12 @@ def rollback(
     reason: Reason = None,
     expected_revision: Expected = None,
     expected_target: Target = None,
+    expected_plan: ExpectedPlan = None,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
     """Go back to the last good revision, pin it, and mark what is left as bad."""
-    terms = _terms(reason, expected_revision, expected_target, dry_run)
+    terms = _terms(reason, expected_revision, expected_target, expected_plan, dry_run)
     way = {"revision": revision, "weights_only": weights, "models": model}
     return _start(shell, name, "rollback", way | terms, no_wait)
 
@@ -107,20 +124,26 @@ def resume(
     reason: Reason = None,
     expected_revision: Expected = None,
     expected_target: Target = None,
+    expected_plan: ExpectedPlan = None,
+    despite_freeze: DespiteFreeze = False,
     dry_run: DryRun = False,
     no_wait: NoWait = False,
 ) -> Exit:
     """Drop the pins and follow the declaration again. What is bad stays bad."""
-    terms = _terms(reason, expected_revision, expected_target, dry_run)
+    terms = _terms(reason, expected_revision, expected_target, expected_plan, dry_run) | {
+        "despite_freeze": despite_freeze
+    }
     status = _send(shell, name, "resume", {"models": model, "weights": weights} | terms)
     if dry_run:
-        return _preview(shell, status)
+        return preview(shell, status)
     ended = follow(shell, name, status["rollout"]) if is_open(status["rollout"]) and not no_wait else None
     status = shell.api.call("GET", at(name)) if ended else status
     shell.out.json(status)
     if not shell.as_json:
         show_status(shell.out, status)
-    return Exit.ERROR if ended and ended["status"] in FAILURES else Exit.FINE
+    if ended and ended["status"] in FAILURES:
+        return Exit.ERROR
+    return Exit.PENDING if status["waiting"] == "frozen" and not despite_freeze else Exit.FINE
 
 
 def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
@@ -141,7 +164,7 @@ def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
 
 def _start(shell: Shell, name: str, route: str, body: Json, no_wait: bool) -> Exit:
     reply = _send(shell, name, route, body)
-    return _preview(shell, reply) if body["dry_run"] else watch(shell, name, reply, no_wait)
+    return preview(shell, reply) if body["dry_run"] else watch(shell, name, reply, no_wait)
 
 
 def _send(shell: Shell, name: str, route: str, body: Json) -> Json:
@@ -154,18 +177,26 @@ def _send(shell: Shell, name: str, route: str, body: Json) -> Json:
         raise Failure(f"{failure.message} {advice}", failure.details, failure.code) from None
 
 
-def _preview(shell: Shell, plan: Json) -> Exit:
+def preview(shell: Shell, plan: Json) -> Exit:
     shell.out.json(plan)
     if not shell.as_json:
         show_plan(shell.out, plan)
         if plan["steps"]:
-            exactly = f"--expected-target {plan['target_revision']}"
+            exactly = f"--expected-plan {plan['plan_id']}"
             shell.out.say((f"To do this and nothing else, write {exactly} in place of --dry-run.", "dim"))
     return Exit.PENDING if plan["steps"] else Exit.FINE
 
 
-def _terms(reason: str | None, revision: str | None, target: str | None, dry_run: bool) -> Json:
-    return {"reason": reason, "expected_revision": revision, "expected_target": target, "dry_run": dry_run}
+def _terms(
+    reason: str | None, revision: str | None, target: str | None, plan: str | None, dry_run: bool
+) -> Json:
+    return {
+        "reason": reason,
+        "expected_revision": revision,
+        "expected_target": target,
+        "expected_plan": plan,
+        "dry_run": dry_run,
+    }
 
 
 def _given(body: Json) -> Json:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,8 @@ import yaml
 from chalicelib.domain.declaration.validation import MAX_BYTES, MAX_DEPTH
 
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_MOST_REPEATED = 2 * MAX_BYTES
 
 _ESCAPES = re.compile(r"\\\\(?:\\\\)*+|(?:\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})++")
 _TEXT_OR_TAB = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|\t')
@@ -23,6 +26,10 @@ class Unreadable(Exception):
         super().__init__(message)
         self.line = line
         self.message = message
+
+
+class Inflated(Unreadable):
+    """None of the file is worth reading."""
 
 
 @dataclass
@@ -61,12 +68,24 @@ def documents(source: str) -> Iterator[Node]:
     if source.lstrip().startswith(("{", "[")):
         source = _json_as_yaml(source)
     try:
-        yield from _trees(yaml.parse(source, Loader=_Parser))
+        yield from _checked_first(source)
     except yaml.MarkedYAMLError as error:
         raise _syntax(error, source) from None
     except yaml.reader.ReaderError as error:
         line = source.encode()[: error.position].count(b"\n") + 1
         raise Unreadable(line, "This line holds a control character, which YAML does not allow.") from None
+
+
+def _checked_first(source: str) -> Iterator[Node]:
+    """Parsing is quick and judging a declaration is not, so a file with anchors is parsed whole beforehand."""
+    if "&" in source and "*" in source:
+        try:
+            deque(_trees(yaml.parse(source, Loader=_Parser)), maxlen=0)
+        except Inflated:
+            raise
+        except (Unreadable, yaml.YAMLError):
+            pass  # It is reported in its turn, after the faults before it.
+    yield from _trees(yaml.parse(source, Loader=_Parser))
 
 
 def _json_as_yaml(source: str) -> str:
@@ -85,6 +104,7 @@ def _json_as_yaml(source: str) -> str:
 def _trees(events: Iterator[Any]) -> Iterator[Node]:
     anchors: dict[str, Node] = {}
     open_nodes: list[tuple[Node, str | None]] = []
+    repeated = 0
     for event in events:
         line = event.start_mark.line + 1
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,"):
@@ -112,6 +132,10 @@ def _trees(events: Iterator[Any]) -> Iterator[Node]:
                     "This refers to no anchor that is complete before it. Quote text that begins with *.",
                 )
             node, anchor = anchors[str(event.anchor)], None
+            if (repeated := repeated + node.size) > _MOST_REPEATED:
+                raise Inflated(
+                    line, f"The aliases in this file expand to more than {_MOST_REPEATED // 1024} KB."
+                )
         else:
             continue
         if anchor:

@@ -11,7 +11,7 @@ from typing import Any
 
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.documents.shape import Caution
-from chalicelib.core.errors import Fault, Invalid
+from chalicelib.core.errors import MOST_FAULTS, Fault, Invalid
 from chalicelib.domain.declaration.validation import validate
 from sagekeeper.cli.files.foreign import foreign
 from sagekeeper.cli.files.nodes import Node, Unreadable, decoded, documents
@@ -21,6 +21,8 @@ from sagekeeper.cli.place import Place
 
 RETIRED = ".retired.yaml"
 """Such a file brings its endpoint back only when it is named, and not as part of a folder."""
+
+BRINGS_BACK = "# To bring it back: sagekeeper apply FILE"
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _LARGEST_FILE = 16 * 1024 * 1024
@@ -33,6 +35,8 @@ class Declared:
     file: str
     document: Json
     lines: dict[str, int]
+    brings_back: bool = False
+    """Whether `retire` saved it, and a person has now named it."""
 
     @property
     def name(self) -> str:
@@ -55,6 +59,8 @@ class Reading:
     declared: list[Declared] = field(default_factory=list)
     elsewhere: list[Declared] = field(default_factory=list)
     """Those for another account or region, which have not been checked."""
+    retired: list[Declared] = field(default_factory=list)
+    """Those that the service has turned out to know as retired."""
     warnings: list[Json] = field(default_factory=list)
     faults: list[Json] = field(default_factory=list)
 
@@ -69,7 +75,7 @@ def read(paths: Sequence[Path], here: Place | None = None) -> Reading:
             for node in documents(source := decoded(_bytes(file))):
                 if len(reading.faults) - earlier >= _MOST_FAULTS:
                     raise Unreadable(node.line, f"The rest was not read, after {_MOST_FAULTS} faults.")
-                _take(reading, str(file), node, here)
+                _take(reading, str(file), node, here, brings_back=file in paths and BRINGS_BACK in source)
         except Unreadable as error:
             reading.faults.append(
                 {"file": str(file), "line": error.line, "path": "", "message": error.message}
@@ -110,12 +116,12 @@ def _bytes(file: Path) -> bytes:
     return raw
 
 
-def _take(reading: Reading, file: str, node: Node, here: Place | None) -> None:
+def _take(reading: Reading, file: str, node: Node, here: Place | None, *, brings_back: bool) -> None:
     # Imported late, so that a file past the limits is refused before botocore has loaded.
     from chalicelib.service.declaration_shape import declaration_shape
 
     builder = Builder(os.environ)
-    declared = Declared(file, builder.build(node, declaration_shape()), builder.lines)
+    declared = Declared(file, builder.build(node, declaration_shape()), builder.lines, brings_back)
     verdict = validate(declared.document, declaration_shape())
     if here and _is_for_elsewhere(declared, here, verdict.faults):
         # The variables that it needs may well be set only there.
@@ -129,7 +135,14 @@ def _take(reading: Reading, file: str, node: Node, here: Place | None) -> None:
     found += [
         (f, declared.locate(dict(f))) for f in (*verdict.faults, *verdict.warnings) if f.path not in reported
     ]
-    for fault, detail in sorted(found, key=lambda pair: pair[1]["line"]):
+    found.sort(key=lambda pair: pair[1]["line"])
+    if len(verdict.faults) > MOST_FAULTS:
+        rest = Fault(
+            path="", message=f"The rest of this declaration was not read, after {MOST_FAULTS} faults."
+        )
+        faults = [pair for pair in found if not isinstance(pair[0], Caution)]
+        found = [*faults[:MOST_FAULTS], (rest, faults[-1][1] | dict(rest))]
+    for fault, detail in found:
         (reading.warnings if isinstance(fault, Caution) else reading.faults).append(detail)
     if not verdict.faults:
         reading.declared.append(declared)

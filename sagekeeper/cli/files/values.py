@@ -101,6 +101,10 @@ class Builder:
                 return found[3]
             if found[2] not in self._environ:
                 self._fault(node, path, f"needs the environment variable {found[2]}, which is not set")
+            elif not self._environ[found[2]]:
+                # CI gives a secret that it does not have as empty text.
+                how = f"If that is meant, write ${{env:{found[2]}:-}}"
+                self._fault(node, path, f"needs the environment variable {found[2]}, which is empty. {how}")
             return self._environ.get(found[2], "").encode(errors="replace").decode()
 
         return _VARIABLE.sub(value, str(node.text))

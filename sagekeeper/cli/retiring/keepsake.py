@@ -3,15 +3,22 @@
 import os
 from datetime import UTC
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import Any, NamedTuple
 
 from chalicelib.core.documents.normal_form import COMPONENTS
 from chalicelib.core.resources.endpoint import Endpoint
+from chalicelib.core.resources.packages import in_group, version_number
+from chalicelib.core.values import digest
 from chalicelib.domain import adoption
 from chalicelib.domain.situation import Situation
 from chalicelib.parts import PARTS
+from chalicelib.parts.autoscaling.spec import key_of
 from sagekeeper.cli.account.writing import dump
+from sagekeeper.cli.files.reader import BRINGS_BACK, read
 from sagekeeper.cli.outcome import Failure, Json
+
+_SERVED = "# What served, by which retire checks this file: "
 
 
 def heading(endpoint: Endpoint) -> str:
@@ -19,16 +26,16 @@ def heading(endpoint: Endpoint) -> str:
     return f"# {endpoint.name}, created {endpoint.created.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC, as it was retired.\n"
 
 
-def was_saved(file: Path, endpoint: Endpoint) -> bool:
-    first = _first_line(file)
-    if first not in (None, heading(endpoint)):
+def check_is_about(file: Path, endpoint: Endpoint) -> None:
+    """A save that was cut short may have left any part of the heading."""
+    if not heading(endpoint).startswith(_first_line(file) or ""):
         raise in_the_way(file)
-    return first is not None
 
 
 def is_about(file: Path, name: str) -> bool:
     """Whether a retirement wrote it for an endpoint of this name, which may be gone by now."""
-    return (_first_line(file) or "").lower().startswith(f"# {name.lower()}, ")
+    first, start = _first_line(file), f"# {name.lower()}, "
+    return first is not None and start.startswith(first.lower()[: len(start)])
 
 
 def in_the_way(file: Path) -> Failure:
@@ -76,7 +83,7 @@ def declaration_for(situation: Situation, declared: Json | None, status: Json | 
         flaw = None
     else:
         strategy = (declared or {}).get("DeploymentConfig")
-        document = live | kept | ({"DeploymentConfig": strategy} if strategy else {})
+        document = _tracking(live, own) | kept | ({"DeploymentConfig": strategy} if strategy else {})
     # A hold or a soak would keep it from coming back.
     policy = {
         k: v
@@ -86,16 +93,91 @@ def declaration_for(situation: Situation, declared: Json | None, status: Json | 
     return Keepsake(document | {"Policy": policy | {"Mode": "manage"}}, flaw)
 
 
-def save(file: Path, name: str, endpoint: Endpoint | None, document: Json, declared: Json | None) -> None:
+def _tracking(live: Json, own: Json | None) -> Json:
+    """Each model that follows a group does so again, from the version that serves."""
+    tracks = [one["Track"] for one in (own or {}).get("Models", {}).values() if "Track" in one]
+    models = {}
+    for key, model in live.get("Models", {}).items():
+        container = dict(model.get("PrimaryContainer", {}))
+        package = container.pop("ModelPackageName", "")
+        track = next((one for one in tracks if in_group(package, one["ModelPackageGroupName"])), None)
+        if package and track:
+            rest = {field: value for field, value in model.items() if field != "PrimaryContainer"}
+            # Without the version, what a pin or a hold kept from serving would be what comes back.
+            exact = {
+                "ModelPackageGroupName": track["ModelPackageGroupName"],
+                "Version": version_number(package),
+            }
+            model = rest | {"Track": exact} | ({"PrimaryContainer": container} if container else {})
+        models[key] = model
+    return live | ({"Models": models} if models else {})
+
+
+def marks_of(situation: Situation) -> set[str]:
+    """One for the endpoint and one for each component, which changes with what it serves."""
+    endpoint, components = situation.seen.endpoint, situation.seen.components
+    own = {digest([endpoint.config, endpoint.weights])} if endpoint else set()
+    return own | {digest([name, one.loaded_id]) for name, one in components.items()}
+
+
+class Saved(NamedTuple):
+    document: Json
+    marks: set[str]
+
+
+def saved_in(file: Path) -> Saved | None:
+    """None unless the file holds a valid declaration. One that was cut short has no marks, which come last."""
+    try:
+        [declared] = read([file]).declared
+        last = file.read_text(encoding="utf-8").splitlines()[-1]
+    except (Failure, OSError, ValueError):
+        return None
+    return Saved(
+        declared.document, set(last.removeprefix(_SERVED).split()) if last.startswith(_SERVED) else set()
+    )
+
+
+def brought_up_to_date(saved: Saved, situation: Situation) -> Json:
+    """What is live takes the place of what was saved. What has been taken down already stays in the file."""
+    old, same = saved.document, marks_of(situation) <= saved.marks
+    try:
+        new = declaration_for(situation, old, None).document
+    except adoption.Unadoptable:
+        if same:
+            return old
+        raise
+    document = dict(old if same else new)
+    for block in [part.block for part in PARTS] + ([] if same else [COMPONENTS, "Models"]):
+        if block in old and (block != "Models" or COMPONENTS in old):
+            document[block] = _joined(old[block], new.get(block))
+        elif block in new:
+            document[block] = new[block]
+    return document
+
+
+def _joined(old: Any, new: Any) -> Any:
+    if isinstance(old, dict):
+        return old | (new or {})
+    return list({key_of(entry): entry for entry in [*old, *(new or ())]}.values())
+
+
+def save(file: Path, name: str, endpoint: Endpoint | None, saved: Saved, declared: Json | None) -> None:
     first = heading(endpoint) if endpoint else f"# {name}, as it was declared.\n"
-    text = f"{first}# To bring it back: sagekeeper apply FILE\n{dump(document)}"
-    if declared and declared != document:
+    text = f"{first}{BRINGS_BACK}\n{dump(saved.document)}"
+    if declared and declared != saved.document:
         text += "\n# Its declaration was:\n" + "".join(
             f"#   {line}\n" for line in dump(declared).splitlines()
         )
+    text += f"{_SERVED}{' '.join(sorted(saved.marks))}\n"
     try:
-        # It holds the containers' environment, so only its owner may read it.
-        with open(file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-            stream.write(text.encode())
+        # It holds the containers' environment, and only its owner may read a temporary file.
+        with TemporaryDirectory(dir=file.parent, prefix=".retiring") as folder:
+            with NamedTemporaryFile(dir=folder, delete=False) as stream:
+                stream.write(text.encode())
+                stream.flush()
+                os.fsync(stream.fileno())
+            Path(stream.name).replace(file)
     except OSError as error:
-        raise Failure(f"Nothing was changed, because {file} cannot be written: {error.strerror}.") from None
+        raise Failure(
+            f"Nothing was taken down, because {file} cannot be written: {error.strerror}."
+        ) from None

@@ -46,14 +46,17 @@ class Retirement:
 
         self._document: Json | None = None
         self._objections: list[str] = []
+        self._marks, self._busy = keepsake.marks_of(situation), bool(status and is_open(status["rollout"]))
         if self._endpoint:
-            resuming = keepsake.was_saved(self._file, self._endpoint)
+            keepsake.check_is_about(self._file, self._endpoint)
+            earlier = keepsake.saved_in(self._file)
+            resuming = earlier is not None
             freeze = (status or self._find_shared_freeze())["freeze"]
             self._objections += objections(
                 aws, situation, self._declared, followers, freeze, resuming=resuming
             )
-            if not resuming:
-                self._write_down(situation, status)
+            # While it is declared, nothing has been taken down, so an earlier file knows nothing more.
+            self._write_down(situation, status, None if self._declared else earlier)
         elif self._declared and not saved:
             self._document = self._declared
         self._steps = [f"Save a declaration that brings it back, as {self._file}"] if self._document else []
@@ -90,19 +93,44 @@ class Retirement:
         if ask and self._steps:
             confirm(f"Take {name} down?", "changed", "retire it")
         if self._document:
-            keepsake.save(self._file, name, self._endpoint, self._document, self._declared)
+            self._save()
         try:
             if self._declared:
-                shell.api.call("DELETE", at(name, "declaration"))
+                shell.api.call("DELETE", at(name, "declaration"), retiring="true")
             self._wait_for_the_service()
+            if self._document and self._endpoint and (ask or self._busy):
+                self._save_again(keepsake.Saved(self._document, self._marks))
             take_down(shell, self._platform, name)
         except KeyboardInterrupt:
             raise Failure(f"Stopped, with {name} partly retired. Run this again to finish.") from None
         back = f" To bring it back: sagekeeper apply {self._file}" if self._file.exists() else ""
         shell.out.say((f"{name} is retired.", "bold"), back)
 
-    def _write_down(self, situation: Situation, status: Json | None) -> None:
+    def _save(self) -> None:
+        saved = keepsake.Saved(self._document or {}, self._marks)
+        keepsake.save(self._file, self._name, self._endpoint, saved, self._declared)
+
+    def _save_again(self, saved: keepsake.Saved) -> None:
+        """A rollout may have ended meanwhile, and a ramp has put back the minimums that it had raised."""
         try:
+            situation = look(clients_of(self._platform), self._name, everything=True)
+            self._document = keepsake.brought_up_to_date(saved, situation)
+        except AwsError as error:
+            raise Failure(
+                f"{self._name} could not be read again. Run this again to finish. {error}"
+            ) from None
+        except Unadoptable:
+            return
+        self._marks = keepsake.marks_of(situation)
+        self._save()
+
+    def _write_down(self, situation: Situation, status: Json | None, earlier: keepsake.Saved | None) -> None:
+        try:
+            if earlier:
+                document = keepsake.brought_up_to_date(earlier, situation)
+                fits = document == earlier.document and self._marks <= earlier.marks
+                self._document = None if fits and not self._busy else document
+                return
             self._document, flaw = keepsake.declaration_for(situation, self._declared, status)
         except Unadoptable as why:
             self._objections.append(f"No declaration can be saved, because {str(why).partition('. ')[0]}.")

@@ -32,6 +32,8 @@ def change_lines(change: Json) -> Iterator[Line]:
         yield from _signed("+", path, after)
     elif before == after == HIDDEN:
         yield Line(f"{path} gets another value", sign, _STYLES[sign])
+    elif ":model-package/" in str(before) and ":model-package/" in str(after):
+        yield Line(f"{_value(before)} → {_value(after)}", sign, _STYLES[sign])
     else:
         yield Line(f"{path}: {_value(before)} → {_value(after)}", sign, _STYLES[sign])
 

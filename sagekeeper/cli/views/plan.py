@@ -7,7 +7,7 @@ from enum import StrEnum
 from chalicelib.core.words import counted
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import Terminal
-from sagekeeper.cli.views.changes import Line, change_lines, sign_of
+from sagekeeper.cli.views.changes import Line, change_lines
 from sagekeeper.cli.views.status import blocked_words
 
 
@@ -55,9 +55,23 @@ def summary(plans: Sequence[Json]) -> str:
     effects = Counter(map(effect, plans))
     (first, number), *rest = [(one, effects[one]) for one in Effect if effects[one]]
     endpoints = [f"{counted(number, 'endpoint')} {first}", *(f"{n} {one}" for one, n in rest)]
-    signs = Counter(sign_of(change) for plan in plans for change in plan["changes"])
-    fields = f"; {signs['+']} to add, {signs['~']} to change, {signs['-']} to remove" if signs else ""
-    return f"Plan: {', '.join(endpoints)}{fields}."
+    signs = Counter(sign for plan in plans for sign in _resources(plan))
+    resources = f"; {signs['+']} to add, {signs['~']} to change, {signs['-']} to remove" if signs else ""
+    return f"Plan: {', '.join(endpoints)}{resources}."
+
+
+def _resources(plan: Json) -> list[str]:
+    """A sign for each resource in AWS that is added, changed or removed. An endpoint counts once."""
+    signs, actions = [], {step["action"] for step in plan["steps"]}
+    for step in plan["steps"]:
+        verb = step["action"].partition("_")[0]
+        if verb == "create" or (verb == "put" and step["description"].startswith("Create")):
+            signs.append("+")
+        elif verb in ("delete", "remove"):
+            signs.append("-")
+        elif verb == "put" or step["action"] in ("set_scaling", "set_copies", "start_monitor"):
+            signs.append("~")
+    return signs + (["~"] if actions & {"update_endpoint", "set_in_place", "retag"} else [])
 
 
 def paragraphs(plan: Json, *, with_changes: bool = True) -> list[list[Line]]:

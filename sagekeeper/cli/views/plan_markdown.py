@@ -23,7 +23,7 @@ _SIGNS = {"+": "+", "-": "-", "~": "!", "": " "}
 def as_markdown(plans: Sequence[Json]) -> str:
     """What is too long first loses its diffs, the longest first, and then its least pressing endpoints."""
     shown = sorted(
-        (plan for plan in plans if effect(plan) is not Effect.NONE),
+        (plan for plan in plans if effect(plan) is not Effect.NONE or _is_partial(plan)),
         key=lambda plan: (not (plan["refusal"] or plan["removes"]), list(Effect).index(effect(plan))),
     )
     sections = [_section(plan, with_changes=True) for plan in shown]
@@ -48,6 +48,11 @@ def failure_as_markdown(lines: Sequence[str]) -> str:
     body = "\n".join(_row(Line(words)) for words in lines)
     # A fence can be as long as what it holds, and there are two.
     return "### No plan could be made\n\n" + _fenced(body.encode()[: _ROOM // 3].decode(errors="ignore"))
+
+
+def _is_partial(plan: Json) -> bool:
+    """A reviewer must not take it that nothing changes."""
+    return any("not compared" in note for note in plan["notes"])
 
 
 def _section(plan: Json, *, with_changes: bool) -> str:

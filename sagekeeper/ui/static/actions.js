@@ -1,13 +1,13 @@
 // The actions that deploy something, or keep it from deploying.
 
-import { at, call, list, Refusal } from "./api.js";
+import { at, call, list } from "./api.js";
 import { confirm, reasonField } from "./confirm.js";
-import { fill, h } from "./dom.js";
+import { banner, fill, h } from "./dom.js";
 import { planView } from "./plan.js";
 import { models } from "./rollout.js";
 import { unproven, when } from "./words.js";
 
-/** Shows the dry run, and then has the API refuse unless it still leads from the same revision to the same target. */
+/** Shows the dry run, and then has the API refuse unless that is still what it would do. */
 function planned(path, done, wish = () => ({})) {
   const attempt = crypto.randomUUID();
   return {
@@ -15,16 +15,14 @@ function planned(path, done, wish = () => ({})) {
     load: (values) => call("POST", path, { ...wish(values), dry_run: true }),
     preview: planView,
     async send(values, plan) {
-      const expected = { expected_revision: plan.revision ?? undefined, expected_target: plan.target_revision ?? undefined };
-      const body = { ...wish(values), reason: values.reason, ...expected };
+      const body = { ...wish(values), reason: values.reason, expected_plan: plan.plan_id };
       return done(await call("POST", path, body, { "Idempotency-Key": attempt }));
     },
   };
 }
 
-function revisionOption({ id, since, models: held, weights, blocked, readable }) {
-  const shares = Object.keys(weights).length > 1 ? Object.entries(weights).map((pair) => pair.join("=")) : [];
-  const parts = [Object.values(held).join(", "), shares.join(" "), when(since).slice(0, 16), id, blocked && "blocked"];
+function revisionOption({ id, since, models: held, differs, blocked, readable }) {
+  const parts = [differs.join("; ") || Object.values(held).join(", "), when(since).slice(0, 16), id, blocked && "blocked"];
   return h("option", { value: id, disabled: !readable }, parts.filter(Boolean).join(" · "));
 }
 
@@ -85,20 +83,33 @@ export function resume(name) {
   });
 }
 
-export function promote(name, rollout) {
-  const path = at(name, "rollouts", rollout.id);
-  const place = (one) => String([one.status, one.revision, unproven(one).map(({ subject, percent }) => [subject, percent])]);
+export function promote(name, first) {
+  const path = (rollout) => at(name, "rollouts", rollout.id, "promote");
+
+  /** A newer approval takes the place of the one that is held. */
+  async function current(id) {
+    const rollout = await call("GET", at(name, "rollouts", id));
+    return first.status === "held" && rollout.superseded_by ? current(rollout.superseded_by) : rollout;
+  }
+
   confirm({
-    title: `Promote rollout ${rollout.id} of ${name}?`,
-    about: rollout.status === "held" ? "The hold is released, and this is deployed:" : "This passes without proof, and the rollout goes on:",
+    title: `Promote on ${name}?`,
+    about: first.status === "held" ? "The hold is released, and this is deployed:" : "This passes without proof, and the rollout goes on:",
     verb: "Promote",
     fields: reasonField(),
-    load: () => call("GET", path),
-    preview: (now) => (now.status === "held" ? models(now) : unproven(now).map((one) => h("p", one.summary))),
-    async send({ reason }, shown) {
-      // A ramp may have reached a larger share meanwhile.
-      if (place(await call("GET", path)) !== place(shown)) throw new Refusal("The rollout has moved on.", [], "unexpected_target");
-      await call("POST", `${path}/promote`, { reason });
+    async load() {
+      // The service may not have heard of the newest approval yet.
+      await call("POST", at(name, "check"));
+      const rollout = await current(first.id);
+      return { rollout, plan: await call("POST", path(rollout), { dry_run: true }) };
+    },
+    preview: ({ rollout, plan }) => [
+      rollout.id !== first.id && banner("warn", "A newer version has been approved.", `This is rollout ${rollout.id}.`),
+      rollout.status === "held" ? models(rollout) : unproven(rollout).map((one) => h("p", one.summary)),
+      planView(plan),
+    ],
+    async send({ reason }, { rollout, plan }) {
+      await call("POST", path(rollout), { reason, expected_plan: plan.plan_id });
       return [`Rollout ${rollout.id} of ${name} is promoted.`];
     },
   });
@@ -115,8 +126,8 @@ export function cancel(name, rollout) {
     fields: reasonField(),
     load: () => call("POST", path, { dry_run: true }),
     preview: (plan) => [models(rollout), planView(plan)],
-    async send({ reason }) {
-      const { status } = await call("POST", path, { reason });
+    async send({ reason }, plan) {
+      const { status } = await call("POST", path, { reason, expected_plan: plan.plan_id });
       return [`Rollout ${rollout.id} of ${name} is ${status === "running" ? "turning back" : "cancelled"}.`];
     },
   });

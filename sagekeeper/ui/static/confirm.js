@@ -1,9 +1,9 @@
 // The dialog that stands before every change.
 
-import { banner, fill, h, refocus } from "./dom.js";
+import { banner, button, fill, h, refocus } from "./dom.js";
 import { whereItActs } from "./target.js";
 
-const OUT_OF_DATE = ["unexpected_revision", "unexpected_target", "unexpected_freeze"];
+const OUT_OF_DATE = ["unexpected_plan", "unexpected_freeze", "not_held"];
 const IN_DOUBT = "It may have been carried out. See the state and the history here before you try again.";
 
 export function reasonField(required = false) {
@@ -56,7 +56,7 @@ export function confirm({ title, about, verb, leave = "Cancel", kind = "primary"
       submit.disabled = false;
     } catch (error) {
       if (mine !== turn) return;
-      fill(shown);
+      fill(shown, h("div", button("Plan again", "plan again", () => prepare())));
       fill(refusal, banner("bad", "Not possible:", error.message));
     }
   }
@@ -78,7 +78,7 @@ export function confirm({ title, about, verb, leave = "Cancel", kind = "primary"
       if (!dialog.open) return announce(failure);
       cancel.focus();
       if (OUT_OF_DATE.includes(error.code)) {
-        return prepare(banner("warn", "The plan has changed, so nothing was done. This is the new one.", error.message));
+        return prepare(banner("warn", "The plan has changed, so nothing was done. This is the new one."));
       }
       fill(refusal, failure);
       submit.disabled = false;

@@ -36,11 +36,12 @@ export function freeze(name) {
     verb: (found) => (found?.own ? "Replace the freeze" : "Freeze"),
     fields: [reasonField(true), lengthField({ "Until it is lifted": "", ...LENGTHS })],
     load: () => present(name),
-    preview: ({ own }) => own && banner("warn", "This replaces the freeze", terms(own)),
+    preview: ({ own }) => own && banner("warn", "This replaces the freeze", terms(own), h("div", "If that one lasts longer, it stays.")),
     async send({ reason, seconds }, { own }) {
       await checkUnchanged(name, own);
-      await call("PUT", freezePath(name), { reason, seconds: seconds && Number(seconds) });
-      return [`${name ?? "Every endpoint"} is frozen.`];
+      const now = await call("PUT", freezePath(name), { reason, seconds: seconds && Number(seconds) });
+      const kept = own && JSON.stringify(now.freeze) === JSON.stringify(own);
+      return [`${name ?? "Every endpoint"} is frozen.`, kept && "The earlier freeze lasts longer, so it stays."];
     },
   });
 }
@@ -54,14 +55,14 @@ export function unfreeze(name) {
     about: "Whatever has waited for this freeze alone deploys at once.",
     verb: "Unfreeze",
     load: () => Promise.all([present(name), call("DELETE", `${freezePath(name)}?dry_run=true`)]),
-    preview: ([{ own, other }, { items }]) => [
+    preview: ([{ own, other }, { items, unchecked }]) => [
       own && banner("busy", "This lifts the freeze", terms(own)),
       other && banner("warn", "It stays under the freeze on every endpoint", terms(other)),
       items.length ? [h("p", "This will deploy:"), released(items)] : h("p", "Lifting it releases nothing."),
+      unchecked.length > 0 && h("p.muted", `${unchecked.length} could not be read just now, so a new approval there is not listed.`),
     ],
-    async send(_, [{ own }]) {
-      await checkUnchanged(name, own);
-      const { items } = await call("DELETE", freezePath(name));
+    async send(_, [, { plan_id }]) {
+      const { items } = await call("DELETE", `${freezePath(name)}?expected_plan=${plan_id}`);
       const names = items.map((item) => item.endpoint).join(", ");
       return ["The freeze is lifted.", names ? `What waited will now deploy on ${names}.` : "That releases nothing."];
     },

@@ -10,7 +10,7 @@ import { historyCard } from "./history.js";
 import { blockedWords } from "./plan.js";
 import { rolloutCard } from "./rollout.js";
 import { trafficCard } from "./traffic.js";
-import { hasFailed, isOpen, mode, outcome, syncBadge, unproven, when } from "./words.js";
+import { hasFailed, isOpen, mode, outcome, repeats, syncBadge, unproven, when } from "./words.js";
 
 const ENTRIES = 20;
 const ROLLOUTS = 50;
@@ -39,10 +39,19 @@ function pinned({ models = {}, weights, counts = {}, config }) {
   ].filter(Boolean);
 }
 
-function failureBanner(status) {
+/** A failure leads the page until somebody has read it. The rollout's card then keeps it. */
+const readKey = (rollout) => `read ${rollout.endpoint}`;
+const unread = (rollout) => hasFailed(rollout) && localStorage.getItem(readKey(rollout)) !== rollout.finished_at;
+
+function failureBanner(status, refresh) {
   const { rollout } = status;
   const what = rollout.trigger === "rollback" ? `The rollback (rollout ${rollout.id})` : `Rollout ${rollout.id}`;
-  return banner("bad", `${what} ${outcome(rollout)}.`, rollout.error, blockedWords(status));
+  const read = () => {
+    localStorage.setItem(readKey(rollout), rollout.finished_at);
+    refresh();
+  };
+  const clear = button("Mark as read", `read ${rollout.id}`, read, "small");
+  return banner("bad", `${what} ${outcome(rollout)}.`, rollout.error, blockedWords(status), h("div", clear));
 }
 
 function unprovenBanner(rollout) {
@@ -50,16 +59,16 @@ function unprovenBanner(rollout) {
   return why.length > 0 && banner("warn", `Rollout ${rollout.id} is inconclusive.`, why, "It stays here until there is evidence, or you promote it.");
 }
 
-function banners(status) {
+function banners(status, refresh) {
   const { unknown_reason, waiting, waiting_reason, pins, rollout } = status;
-  const failed = hasFailed(rollout);
-  const repeats = failed && waiting_reason === `rollout ${rollout.id} failed: ${rollout.error}`;
+  const failed = unread(rollout);
+  const repeated = failed && waiting === "blocked" && repeats(waiting_reason, rollout.error);
   return [
-    failed && failureBanner(status),
+    failed && failureBanner(status, refresh),
     unknown_reason && banner("warn", "Unknown:", unknown_reason),
     freezesOf(status).map(freezeBanner),
     (waiting || waiting_reason) &&
-      !repeats &&
+      !repeated &&
       banner("warn", waiting ? `Waiting (${waiting}):` : "Waiting:", waiting_reason ?? "see the history", !failed && blockedWords(status)),
     pinned(pins).length > 0 && banner("plain", "Pinned:", pinned(pins).join("; ")),
   ];
@@ -127,11 +136,13 @@ export function endpointView(name, refresh, fleetAddress) {
       fill(parts.sync, syncBadge(status));
       fill(parts.actions, actions(status, current));
       fill(parts.facts, facts(status));
-      fill(parts.banners, current.map(unprovenBanner), banners(status));
+      fill(parts.banners, current.map(unprovenBanner), banners(status, refresh));
       fill(parts.findings, findingsCard(status));
       fill(parts.traffic, trafficCard(status));
-      fill(parts.rollouts, current.map((one) => rolloutCard(one, cancelButton(name, one))));
-      fill(parts.history, historyCard(history.items, history.more && button("Show older", "older", older)));
+      const told = (one) => one.id === status.rollout?.id && (unread(one) || repeats(status.waiting_reason, one.error));
+      fill(parts.rollouts, current.map((one) => rolloutCard(one, cancelButton(name, one), told(one))));
+      const more = history.more && button("Show older", "older", older);
+      fill(parts.history, historyCard(history.items, more, current.map((one) => one.error)));
       const rest = [status.muted_until, status.pins, rollouts[0]?.id, rollouts.filter(isOpen).length];
       return { rollouts, freezes: freezesOf(status), rest };
     },

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const TONES = { passed: "good", worse: "bad", judging: "busy" };
+const TONES = { passed: "good", worse: "bad", judging: "busy", "cut short": "plain" };
 const MEASURES = [
   ["Errors", "error_rate", (rate) => `${(rate * 100).toFixed(2)}%`],
   ["Mean latency", "mean_ms", (ms) => `${Math.round(ms)} ms`],
@@ -17,18 +17,19 @@ function bar(numbers, field, format, largest, kind) {
   return h("div.bar", h("span.track", { "aria-hidden": "true" }, length), format(numbers[field]));
 }
 
-export function evidenceChart({ evidence = [] }) {
+export function evidenceChart({ evidence = [], finished_at }) {
   if (!evidence.length) return null;
+  const verdict = (one) => (finished_at && one.verdict === "judging" ? "cut short" : one.verdict);
   const largest = (field) => Math.max(...evidence.flatMap((one) => [one.measured[field], one.baseline?.[field] ?? 0]));
   const rows = evidence.map((one) =>
     h(
-      `tr.${TONES[one.verdict] ?? "warn"}`,
+      `tr.${TONES[verdict(one)] ?? "warn"}`,
       { title: one.summary },
       h(
         "th",
         { scope: "row" },
         one.percent == null ? one.subject : `${one.subject} at ${one.percent}%`,
-        h("div.verdict", one.verdict.replace("_", " ")),
+        h("div.verdict", verdict(one).replace("_", " ")),
         h("div.muted", `${one.measured.requests.toLocaleString("en")} requests`),
       ),
       MEASURES.map(([, field, format]) =>

@@ -1,7 +1,7 @@
 // Chooses the view for the address, and keeps it fresh.
 //
 // A view has a `title` and an `element`. Every so many `seconds`, what its `load` gives goes to its `show`, which
-// answers with what news.js compares; or else its `fail` is called.
+// answers with what news.js compares; or else its `fail` is called. Its `loadedAt` is when it last showed.
 
 import { call, takeToken } from "./api.js";
 import { banner, button, fill, h, refocus } from "./dom.js";
@@ -28,9 +28,9 @@ function tell(...banners) {
 }
 
 function markOld(why) {
-  const age = shown && `What you see was loaded at ${new Date(shown.at).toISOString().slice(11, 19)} UTC.`;
+  const age = view.loadedAt && `What you see was loaded at ${new Date(view.loadedAt).toISOString().slice(11, 19)} UTC.`;
   fill(trouble, why && banner("bad", "Not up to date:", why, " ", age));
-  main.classList.toggle("old", Boolean(why && shown));
+  main.classList.toggle("old", Boolean(why && view.loadedAt));
 }
 
 function report(before, after) {
@@ -41,7 +41,7 @@ function report(before, after) {
 
 /** Between the loads of a slow view, one small call shows that the API is there and the freeze is the same. */
 async function stillHolds() {
-  if (view.seconds <= PULSE || Date.now() - shown.at >= view.seconds * 1000) return false;
+  if (!shown || view.seconds <= PULSE || Date.now() - shown.at >= view.seconds * 1000) return false;
   const { freeze } = await call("GET", "/freeze");
   return freeze?.since === shown.freezes[0]?.since;
 }
@@ -55,7 +55,7 @@ async function refresh(pulse = false) {
     if (loaded) {
       const now = { ...view.show(loaded), at: Date.now() };
       if (shown) report(shown, now);
-      [shown, acted] = [now, false];
+      [shown, acted, view.loadedAt] = [now, false, now.at];
     }
     markOld(null);
   } catch (error) {
@@ -84,7 +84,9 @@ function navigate(event) {
   document.title = `${view.title} · sagekeeper`;
   document.querySelector("dialog")?.close();
   tell();
-  markOld(null);
+  // The fleet keeps its rows while another view is open, and trouble with the API outlasts a change of view.
+  const stale = view.loadedAt && (trouble.hasChildNodes() || Date.now() - view.loadedAt > view.seconds * 1000);
+  markOld(stale && "It is being loaded again.");
   main.replaceChildren(view.element);
   scrollTo(0, 0);
   refocus(left ? `open ${left.title}` : "search");

@@ -3,6 +3,8 @@
 import { diff } from "./diff.js";
 import { banner, h } from "./dom.js";
 
+const WARNING = "Warning:";
+
 function cost(plan) {
   const fleet = Object.entries(plan.new_fleet).map(([kind, count]) => `${count} × ${kind}`);
   const what = fleet.join(" and ") || "serverless capacity";
@@ -40,7 +42,7 @@ export function planView(plan) {
     plan.changes.map((change) => diff(change.path, ["now", change.before], ["after", change.after])),
     deploys && [h("ol.plan", plan.steps.map((step) => h("li", step.description))), h("p.muted", cost(plan))],
     plan.overwrites.length > 0 && h("p.muted", `Overwrites the drift in ${plan.overwrites.join(", ")}.`),
-    plan.notes.map((note) => h("p.muted", note)),
+    plan.notes.map((note) => (note.startsWith(WARNING) ? banner("warn", WARNING, note.slice(WARNING.length)) : h("p.muted", note))),
     pins(plan),
     plan.waiting_reason && banner("warn", "Left waiting:", plan.waiting_reason, blockedWords(plan)),
   ];

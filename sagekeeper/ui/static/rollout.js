@@ -2,16 +2,16 @@
 
 import { banner, card, h } from "./dom.js";
 import { evidenceChart } from "./evidence.js";
-import { actor, badge, tone, when } from "./words.js";
+import { actor, badge, hasFailed, repeats, tone, when } from "./words.js";
 
 const MARKS = { done: "✓", failed: "✕", skipped: "–" };
 
-function step({ status, description, note }) {
+function step({ status, description, note }, error) {
   return h(
     `li.${tone(status)}`,
     { "aria-current": status === "running" && "step" },
     h("span.mark", { role: "img", "aria-label": status }, MARKS[status]),
-    h("div", description, note && h("div.muted", note)),
+    h("div", description, note && !repeats(note, error) && h("div.muted", note)),
   );
 }
 
@@ -19,7 +19,8 @@ export function models(rollout) {
   return Object.entries(rollout.models).map(([key, model]) => h("div", h("code", `${key}: ${model}`)));
 }
 
-export function rolloutCard(rollout, action) {
+/** `told` says that a banner above has given its error. */
+export function rolloutCard(rollout, action, told) {
   const time = rollout.finished_at ?? rollout.started_at ?? rollout.requested_at;
   return card(
     `Rollout ${rollout.id}`,
@@ -30,8 +31,8 @@ export function rolloutCard(rollout, action) {
       models(rollout),
       rollout.reason && h("blockquote", rollout.reason),
       evidenceChart(rollout),
-      rollout.steps.length > 0 && h("ol.steps", rollout.steps.map(step)),
-      rollout.error && !rollout.steps.some(({ note }) => note === rollout.error) && banner("bad", "Error:", rollout.error),
+      rollout.steps.length > 0 && h("ol.steps", rollout.steps.map((one) => step(one, rollout.error))),
+      rollout.error && !told && (hasFailed(rollout) ? banner("bad", "Error:", rollout.error) : h("p.muted", rollout.error)),
     ),
   );
 }

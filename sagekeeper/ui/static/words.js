@@ -31,3 +31,9 @@ export function model(serving) {
   if (serving.model_package) return serving.model_package.split(":model-package/").at(-1);
   return [serving.image?.split("/").at(-1), serving.model_data].filter(Boolean).join(" ");
 }
+
+/** Whether one of two sentences says all that the other does. */
+export function repeats(one, other) {
+  const [a, b] = [one, other].map((text) => text?.trim().replace(/\.$/, "").toLowerCase());
+  return Boolean(a && b) && (a.includes(b) || b.includes(a));
+}
