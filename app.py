@@ -11,7 +11,7 @@ from typing import Any
 from chalice.app import Chalice, CloudWatchEvent, Cron, Rate, SQSEvent
 
 from chalicelib import wiring
-from chalicelib.service import events, worker
+from chalicelib.service import events, slack_actions, worker
 from chalicelib.service.messages import Job
 
 _INSTEAD = {
@@ -32,7 +32,7 @@ if os.environ.get("AWS_CHALICE_CLI_MODE"):
 app = Chalice(app_name="sagekeeper", configure_logs=False)
 
 # Lambda names the handler that it is loading. A worker starts sooner without the API's code.
-if os.environ.get("_HANDLER") not in ("app.urgent_worker", "app.background_worker"):
+if os.environ.get("_HANDLER") not in ("app.urgent_worker", "app.background_worker", "app.slack_click"):
     from chalicelib.api.routes import ROUTES
 
     for route in ROUTES:
@@ -79,6 +79,12 @@ def urgent_worker(event: SQSEvent) -> Any:
 @app.on_sqs_message(queue="background", batch_size=5)
 def background_worker(event: SQSEvent) -> Any:
     return worker.work(wiring.service(), event.to_dict(), event.context)
+
+
+# It is no route of Chalice's, which would give it the API's function and role. The packaging adds its path.
+@app.lambda_function()
+def slack_click(event: dict[str, Any], context: Any) -> Any:
+    return slack_actions.receive(wiring.service(), event)
 
 
 @app.schedule(Rate(5, unit=Rate.MINUTES))

@@ -26,7 +26,7 @@ WORKER = """
 import app
 service = app.wiring.service()
 service.aws.sagemaker._client, service.aws.autoscaling._client, service.aws.cloudwatch._client
-service.slack._parameters
+service.slack._ssm()
 """
 BARE = f"""
 import boto3

@@ -33,15 +33,16 @@ class Reply(NamedTuple):
     retry_after: str | None = None
 
 
-Post = Callable[[str, bytes], Reply]
-"""Posts JSON to a URL. Raises OSError when no reply comes."""
+class Post(Protocol):
+    def __call__(self, url: str, body: bytes, token: str | None = None) -> Reply:
+        """Posts JSON. Raises OSError when no reply comes."""
 
 
-def post_json(url: str, body: bytes) -> Reply:
+def post_json(url: str, body: bytes, token: str | None = None) -> Reply:
+    headers = {"Content-Type": "application/json; charset=utf-8"}
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        reply = urllib3.request(
-            "POST", url, body=body, headers={"Content-Type": "application/json"}, timeout=5, retries=False
-        )
+        reply = urllib3.request("POST", url, body=body, headers=headers, timeout=5, retries=False)
     except urllib3.exceptions.HTTPError as error:
         # urllib3's message quotes the URL, and a webhook's URL is its secret.
         raise OSError(type(error).__name__) from None

@@ -1,7 +1,11 @@
 """The one place where clients and the clock are built."""
 
+from functools import cache
+
 from botocore.config import Config
 
+from chalicelib.alerts.events import Events
+from chalicelib.alerts.pages import Pages
 from chalicelib.alerts.slack import Slack
 from chalicelib.aws.authors import user_agent
 from chalicelib.aws.client import Client
@@ -23,6 +27,8 @@ from chalicelib.store.turns import SharedTurns
 
 # Every write to the table and the queues can be repeated, so botocore may retry them.
 _RETRYING = Config(retries={"mode": "standard", "total_max_attempts": 4}, connect_timeout=2, read_timeout=5)
+# The outbox tries again by itself.
+_ONCE = Config(retries={"mode": "standard", "total_max_attempts": 1}, connect_timeout=2, read_timeout=5)
 
 _platform: Platform | None = None
 
@@ -86,5 +92,11 @@ def _build(platform: Platform) -> Service:
         outbox=Outbox(table),
         shared=SharedRecord(table),
         queues=Queues(session.client("sqs", config=_RETRYING), urls),
-        slack=Slack(lambda: session.client("ssm", config=_RETRYING), settings.slack_path, platform.post),
+        slack=Slack(
+            cache(lambda: session.client("ssm", config=_RETRYING)), settings.slack_path, platform.post
+        ),
+        events=Events(cache(lambda: session.client("events", config=_ONCE)), settings.installation),
+        pages=Pages(
+            cache(lambda: session.client("sns", config=_ONCE)), settings.alarm_topic, settings.installation
+        ),
     )

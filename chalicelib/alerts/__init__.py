@@ -1,1 +1,1 @@
-"""Slack."""
+"""Alerts, and the destinations that take them: Slack, EventBridge and SNS."""

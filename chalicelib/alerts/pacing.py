@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from chalicelib.core.changes.history import Entry
+from chalicelib.alerts.alert import Alert
 from chalicelib.core.values import Value
 
 _MINUTE = timedelta(minutes=1)
@@ -16,14 +16,8 @@ _LULL_AT_FIRST_SIGHT = timedelta(seconds=20)
 _LONGEST_WAIT = timedelta(seconds=40)
 
 
-class Alert(Value):
-    endpoint: str
-    channel: str
-    entry: Entry
-
-
 class Channel(Value):
-    """How posting to one webhook has gone lately."""
+    """How posting to one destination has gone lately."""
 
     posted: tuple[datetime, ...] = ()
     digest_at: datetime | None = None
@@ -41,13 +35,17 @@ class Channel(Value):
         pause = timedelta(seconds=max(retry_after, min(2 ** min(self.failures + 1, 10), 240)))
         return self.but(failures=self.failures + 1, not_before=at + pause)
 
+    def rested(self, at: datetime) -> datetime:
+        return self.not_before or at
+
     def next_post(self, waiting: Sequence[Alert], at: datetime) -> tuple[datetime, int]:
         """When to post next, and how many of these alerts, oldest first, go in that message."""
         oldest, newest = waiting[0].entry, waiting[-1].entry
-        if oldest.loud:
-            return self.not_before or at, 1
+        if (urgent := next((n for n, alert in enumerate(waiting) if alert.entry.loud), None)) is not None:
+            # What has to go before it goes at once, and as one message.
+            return self.rested(at), min(max(urgent, 1), _MOST_IN_A_DIGEST)
         lull = _LULL_AT_FIRST_SIGHT if newest.first_sight else _LULL
-        times = [min(newest.at + lull, oldest.at + _LONGEST_WAIT), self.not_before or at]
+        times = [min(newest.at + lull, oldest.at + _LONGEST_WAIT), self.rested(at)]
         if len(self._recent(at)) + len(waiting) <= _MOST_A_MINUTE:
             return max(times), 1
         if len(waiting) < _MOST_IN_A_DIGEST:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from chalicelib.alerts.events import Events
+from chalicelib.alerts.pages import Pages
 from chalicelib.alerts.slack import Slack
 from chalicelib.aws.clients import Aws
 from chalicelib.aws.queues import Lane, Queues
@@ -32,6 +34,8 @@ class Service:
     shared: SharedRecord
     queues: Queues
     slack: Slack
+    events: Events
+    pages: Pages
     metrics: Metrics
 
     def now(self) -> datetime:

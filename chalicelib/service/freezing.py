@@ -1,6 +1,6 @@
 """Tells Slack that the freeze on every endpoint has been set or lifted."""
 
-from chalicelib.alerts.pacing import Alert
+from chalicelib.alerts.alert import Alert
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.gates.facts import Freeze
 from chalicelib.platform import log

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from chalicelib.alerts.pacing import Alert
+from chalicelib.alerts.alert import Alert, Place
+from chalicelib.alerts.emergencies import Emergency
+from chalicelib.alerts.news import page
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.finding import Kind
 from chalicelib.core.changes.history import Action, Entry
@@ -13,6 +15,7 @@ from chalicelib.domain.views.summary import Summary
 from chalicelib.service.context import Service
 from chalicelib.service.messages import Deliver
 from chalicelib.service.metrics import Metric
+from chalicelib.service.notify import enqueue
 from chalicelib.store.records import LastSweep, RegistrySize
 from chalicelib.store.table import FORMAT
 from chalicelib.version import VERSION
@@ -37,6 +40,8 @@ class Health(Value):
     oldest_undelivered_at: datetime | None
     slack_path: str
     slack_error: str | None
+    delivery_errors: dict[str, str] = {}
+    """Why `events` or `pages` are waiting."""
 
 
 def health(service: Service) -> Health:
@@ -55,6 +60,11 @@ def health(service: Service) -> Health:
         undelivered_alerts=len(waiting),
         oldest_undelivered_at=waiting[0].entry.at if waiting else None,
         slack_error=service.outbox.channel(waiting[0].channel).error if waiting else None,
+        delivery_errors={
+            place: error
+            for place in (Place.EVENTS, Place.PAGES)
+            if (error := service.outbox.channel(place, place).error)
+        },
     )
 
 
@@ -68,7 +78,7 @@ def test_slack(service: Service, actor: str) -> None:
         next_command="sagekeeper doctor",
     )
     service.outbox.add(Alert(endpoint=service.settings.installation, channel="default", entry=entry))
-    service.send(Deliver())
+    service.send(Deliver(), lane=Lane.URGENT)
 
 
 def sweep_finished(
@@ -89,11 +99,12 @@ def sweep_finished(
     unreadable = {s.endpoint: s.unknown_reason or "" for s in statuses if not s.readable}
     sight, alerts = after_sweep(before.sight, listing_errors, unreadable, now)
     # The alerts are stored first, so a crash can repeat one but not lose it.
-    for entry in alerts:
-        service.outbox.add(Alert(endpoint=service.settings.installation, channel="default", entry=entry))
+    name = service.settings.installation
+    addressed = [(Place.SLACK, Alert(endpoint=name, entry=entry)) for entry in alerts]
+    if sight.blind != before.sight.blind:
+        addressed += page(name, Emergency.BLIND, alerts[0].details if sight.blind else None, now)
+    enqueue(service, addressed)
     service.records.note_sweep(LastSweep(sight=sight, registry=registry), now)
-    if alerts:
-        service.send(Deliver(), lane=Lane.URGENT)
     service.metrics.put(
         {
             Metric.SWEEPS: 1,

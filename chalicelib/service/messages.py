@@ -1,9 +1,12 @@
 """What travels on the queues. A message only says what to look at; the worker reads the truth again."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from chalicelib.alerts.alert import Place
+from chalicelib.alerts.buttons import Button
 from chalicelib.core.changes.authors import TrailCall
 from chalicelib.core.documents.shape import NAME_PATTERN
 from chalicelib.core.resources.sources import Watched
@@ -37,6 +40,23 @@ class Look(Turn):
 
 class Deliver(Turn):
     kind: Literal["deliver"] = "deliver"
+    place: Place = Place.SLACK
+
+
+class Click(_Message):
+    """Its signature has been checked. Whether its user may press buttons has not."""
+
+    kind: Literal["click"] = "click"
+    button: Button
+    user: str
+    name: str | None = None
+    channel: str
+    ts: str
+    at: datetime
+
+    @property
+    def actor(self) -> str:
+        return f"slack:{self.user}" + (f" ({self.name})" if self.name else "")
 
 
 class Job(_Message):
@@ -56,6 +76,6 @@ class JudgeLate(_Message):
     endpoint: EndpointName
 
 
-Message = Look | Deliver | Job | CheckSources | JudgeLate
+Message = Look | Deliver | Click | Job | CheckSources | JudgeLate
 
 read_message = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")]).validate_json

@@ -1,10 +1,9 @@
-"""Takes committed alerts to Slack, in order and at least once, without ever holding up a rollout."""
+"""Moves alerts to the outbox, so that no destination ever holds up a rollout."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
-from chalicelib.alerts.message import plain_message, slack_message
-from chalicelib.alerts.pacing import Alert
-from chalicelib.alerts.slack import MessageRefused, Undelivered
+from chalicelib.alerts.alert import Alert, Place
+from chalicelib.alerts.news import Addressed, news
 from chalicelib.aws.queues import Lane
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.domain.state.state import State
@@ -13,80 +12,40 @@ from chalicelib.service.context import Service
 from chalicelib.service.messages import Deliver
 from chalicelib.service.metrics import Metric
 
-_QUICK_RETRIES = 7
-"""After these, each sweep tries once more."""
-
 _OUTCOMES: dict[str | None, Metric] = {
     RolloutStatus.SUCCEEDED: Metric.SUCCEEDED,
     RolloutStatus.FAILED: Metric.FAILED,
     RolloutStatus.ROLLED_BACK: Metric.ROLLED_BACK,
 }
 
-_WORTH_SLEEPING = 1.5
 _GATHERING = 2
 
 
 def hand_over(service: Service, state: State) -> None:
-    """Moves an endpoint's new alerts to the outbox."""
-    if state.history.alerted_through >= state.history.last_alert:
-        return
-    for entry in service.states.journals.entries(
-        state, state.history.alerted_through + 1, state.history.last_alert
-    ):
+    history, journals = state.history, service.states.journals
+    entries = journals.entries(state, history.alerted_through + 1, history.last_alert)
+    numbers = sorted({int(entry.rollout) for entry in entries if entry.rollout})
+    rollouts = {one.id: one for number in numbers for one in journals.rollouts(state, number, number)}
+    addressed, told = news(state, entries, rollouts, service.now())
+    for entry in entries:
         if entry.next_command:
             log.info(entry.message, rollout=entry.rollout, details=entry.details)
             if entry.outcome in _OUTCOMES:
                 service.metrics.put({_OUTCOMES[entry.outcome]: 1})
-            service.outbox.add(
-                Alert(endpoint=state.name, channel=state.declaration.slack_channel, entry=entry)
-            )
-    service.send(Deliver(asked=service.leases.millis()), lane=Lane.URGENT, delay=_GATHERING)
-    service.states.save(state, state.having(state.history.alerted()))
+    enqueue(service, addressed)
+    service.states.save(state, told)
 
 
-def deliver(service: Service, has_time: Callable[[], bool]) -> float | None:
-    """Posts what is due, and gives the seconds after which more will be."""
-    by_channel: dict[str, list[Alert]] = {}
-    for alert in sorted(service.outbox.waiting(), key=lambda alert: not alert.entry.loud):
-        by_channel.setdefault(alert.channel, []).append(alert)
-    delays = [_drain(service, name, waiting, has_time) for name, waiting in by_channel.items()]
-    return min((delay for delay in delays if delay is not None), default=None)
+def enqueue(service: Service, addressed: Sequence[Addressed]) -> None:
+    for place, alert in addressed:
+        service.outbox.add(alert, place)
+    if places := [place for place in Place if place in dict(addressed)]:
+        asked = service.leases.millis()
+        service.send(*(Deliver(place=one, asked=asked) for one in places), lane=Lane.URGENT, delay=_GATHERING)
 
 
-def _post(service: Service, channel: str, alerts: list[Alert]) -> list[Alert]:
-    """Gives the alerts that Slack accepted."""
-    place = service.settings.account, service.settings.region
-    try:
-        service.slack.send(channel, slack_message(alerts, *place))
-    except MessageRefused as error:
-        log.warning("Slack refused a message, which is sent as plain text", channel=channel, error=str(error))
-        message, count = plain_message(alerts, *place)
-        service.aws.clock.sleep(1)  # Slack takes one message a second.
-        service.slack.send(channel, message)
-        return alerts[:count]
-    return alerts
-
-
-def _drain(service: Service, name: str, waiting: list[Alert], has_time: Callable[[], bool]) -> float | None:
-    channel = service.outbox.channel(name)
-    while waiting:
-        due, count = channel.next_post(waiting, service.now())
-        delay = max((due - service.now()).total_seconds(), 0)
-        if delay > _WORTH_SLEEPING or not has_time():
-            return delay if channel.failures <= _QUICK_RETRIES else None
-        service.aws.clock.sleep(delay)
-        try:
-            posting = _post(service, name, waiting[:count])
-        except Undelivered as error:
-            log.warning("Alerts are waiting for Slack", channel=name, waiting=len(waiting), error=str(error))
-            channel, posting = (
-                channel.after_failure(error.retry_after, service.now()).but(error=str(error)),
-                [],
-            )
-        else:
-            channel = channel.after_posting(count, service.now())
-        service.outbox.save_channel(name, channel)
-        for alert in posting:
-            service.outbox.remove(alert)
-        waiting = waiting[len(posting) :]
-    return None
+def try_again(service: Service) -> Alert | None:
+    """Asks for one more try wherever alerts wait, and gives the oldest of those that it saw."""
+    first = {place: alert for place in Place for alert in service.outbox.waiting(1, place)}
+    service.send(*(Deliver(place=place) for place in first), lane=Lane.URGENT)
+    return min(first.values(), key=lambda alert: alert.entry.at, default=None)

@@ -17,6 +17,7 @@ class Settings(Value):
     urgent_queue: str
     background_queue: str
     slack_path: str
+    alarm_topic: str
     allow_rollouts: bool = False
     allow_cleanup: bool = False
     max_automatic_rollouts: int = Field(5, ge=1)

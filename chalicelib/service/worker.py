@@ -11,12 +11,22 @@ from chalicelib.core.values import Json
 from chalicelib.domain.state.state import State
 from chalicelib.platform import log
 from chalicelib.service.context import Service
+from chalicelib.service.delivery import deliver
 from chalicelib.service.jobs.cleanup import CleanUp
 from chalicelib.service.jobs.resumable import run
 from chalicelib.service.jobs.sweep import Sweep
 from chalicelib.service.late_judging import judge_late
-from chalicelib.service.messages import CheckSources, Deliver, Job, JudgeLate, Look, Message, read_message
-from chalicelib.service.notify import deliver, hand_over
+from chalicelib.service.messages import (
+    CheckSources,
+    Click,
+    Deliver,
+    Job,
+    JudgeLate,
+    Look,
+    Message,
+    read_message,
+)
+from chalicelib.service.notify import hand_over
 from chalicelib.service.reconcile.reconcile import reconcile
 from chalicelib.service.source_checks import check_sources
 from chalicelib.store.leases import Answered, Held, Lease
@@ -24,7 +34,7 @@ from chalicelib.store.states import Outdated
 
 _LEASE_RETRY = 5
 _OUTBOX = "/outbox"
-"""The name of its lease, which no endpoint can have."""
+"""How the name of each place's lease begins, which no endpoint can have."""
 
 # No piece of work is begun with less time than this left in the invocation.
 _RESERVE_MILLIS = 45_000
@@ -87,6 +97,14 @@ def _handle(service: Service, message: Message, lane: Lane, has_time: Callable[[
         check_sources(service, message, has_time)
     elif isinstance(message, JudgeLate):
         judge_late(service, message.endpoint)
+    elif isinstance(message, Click):
+        # Only a stack with buttons pays for importing the code of requests.
+        from chalicelib.service.requests import clicks
+
+        clicks.take(service, message)
+    elif isinstance(message, Deliver) and lane is Lane.BACKGROUND:
+        # Only the urgent worker may post.
+        service.send(message, lane=Lane.URGENT)
     elif isinstance(message, Job):
         run(service, message, Sweep if message.kind == "sweep" else CleanUp, has_time)
     else:
@@ -119,11 +137,11 @@ def _look(service: Service, look: Look, lease: Lease) -> tuple[State, timedelta 
 
 def _take_turn(service: Service, turn: Look | Deliver, has_time: Callable[[], bool]) -> None:
     with service.leases.hold(
-        turn.endpoint if isinstance(turn, Look) else _OUTBOX, turn.asked, turn.timer
+        turn.endpoint if isinstance(turn, Look) else f"{_OUTBOX}/{turn.place}", turn.asked, turn.timer
     ) as lease:
         began, lane = service.leases.millis(), Lane.URGENT
         if isinstance(turn, Deliver):
-            delay = deliver(service, has_time)
+            delay = deliver(service, turn.place, has_time)
         else:
             state, pause = _look(service, turn, lease)
             delay = None if pause is None else pause.total_seconds()

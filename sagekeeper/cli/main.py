@@ -25,6 +25,7 @@ from sagekeeper.cli.commands import (
     ui,
 )
 from sagekeeper.cli.commands import stack as installing
+from sagekeeper.cli.commands.slack import slack_manifest
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.shell import (
     AWS,
@@ -60,6 +61,7 @@ _COMMANDS: list[tuple[str, tuple[str, ...], list[Callable[..., Exit]]]] = [
     ("Install", (), [installing.policy]),
     ("Install", LOCAL, [installing.package]),
     ("Install", SERVICE, [installing.doctor]),
+    ("Install", ("url", "stack", "profile", "region"), [slack_manifest]),
 ]
 for panel, options, functions in _COMMANDS:
     for function in functions:

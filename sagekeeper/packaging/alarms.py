@@ -8,7 +8,7 @@ from sagekeeper.packaging.statements import Json
 _SWEEP_SECONDS = 300
 _PATIENCE_SECONDS = 900
 
-_WATCHED_FUNCTIONS = ("UrgentWorker", "BackgroundWorker", "APIHandler")
+_WATCHED_FUNCTIONS = ("UrgentWorker", "BackgroundWorker", "APIHandler", "SlackClick")
 """The others are called by rules, so what they fail on raises the alarm of the events' dead-letter queue."""
 
 
@@ -32,7 +32,9 @@ def alarms(dead_letter_queues: Iterable[str]) -> dict[str, Json]:
         "OverdueRollout": _alarm("A rollout is overdue", Metric.OVERDUE),
         "ScalingDetached": _alarm("Autoscaling is detached and cannot be restored", Metric.DETACHED),
         "AlertsUndelivered": _alarm(
-            "An alert has waited 15 minutes for Slack", Metric.UNDELIVERED_AGE, Threshold=_PATIENCE_SECONDS
+            "An alert has waited 15 minutes for Slack, EventBridge or SNS",
+            Metric.UNDELIVERED_AGE,
+            Threshold=_PATIENCE_SECONDS,
         ),
     }
     for function in _WATCHED_FUNCTIONS:

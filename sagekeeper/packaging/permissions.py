@@ -8,6 +8,7 @@ from chalicelib.core.resources.kinds import Grant
 from chalicelib.core.resources.naming import INSTALLATION_TAG
 from chalicelib.parts.drivers import DRIVERS, RESOURCE_TYPES
 from chalicelib.store.heartbeat import PARAMETERS
+from sagekeeper.packaging.alerting import delivering, verifying_clicks
 from sagekeeper.packaging.statements import Json, allow, arn, arn_of, document, only_if
 
 # Each kind's name in IAM's actions, and in ARNs.
@@ -42,7 +43,6 @@ def function_policies() -> dict[str, Json]:
     ]
     working = [
         *looking,
-        allow("ssm", ["GetParameter"], arn("ssm", "parameter${SlackWebhookPath}/*")),
         *_rollouts(),
     ]
     # For a plan's warnings about misspelt names. Neither call takes a resource, nor gives a webhook's URL.
@@ -54,7 +54,8 @@ def function_policies() -> dict[str, Json]:
         "scaling_call": [*routing, noting_calls],
         "sweep": scheduled,
         "cleanup": scheduled,
-        "urgent_worker": [*working, _receive("UrgentQueue")],
+        "urgent_worker": [*working, _receive("UrgentQueue"), *delivering()],
+        "slack_click": verifying_clicks(),
         "background_worker": [*working, _receive("BackgroundQueue"), *_cleanup()],
     }
     logging = allow("logs", ["CreateLogStream", "PutLogEvents"], arn_of("Logs"))

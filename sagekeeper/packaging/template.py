@@ -5,6 +5,7 @@ from copy import deepcopy
 from chalicelib.version import VERSION
 from sagekeeper.packaging.access import api_policies
 from sagekeeper.packaging.alarms import alarms
+from sagekeeper.packaging.alerting import open_to_slack
 from sagekeeper.packaging.permissions import function_policies, job_definitions_by_prefix
 from sagekeeper.packaging.statements import Json, allow, arn_of, document
 from sagekeeper.packaging.upstreams import add_upstreams
@@ -37,6 +38,7 @@ def complete(generated: Json, runtime: str) -> Json:
     api["DefinitionBody"]["info"]["description"] = f"sagekeeper's API ({api['EndpointConfiguration']})"
     # Without this, SAM deploys a second stage, which the API's policies do not cover.
     api["OpenApiVersion"] = "2.0"
+    open_to_slack(resources)
     access = api_policies(api["StageName"])
     resources |= access | alarms([name for name in resources if name.endswith("DeadLetters")])
     template["Description"] = template["Description"].replace("sagekeeper", f"sagekeeper {VERSION}", 1)

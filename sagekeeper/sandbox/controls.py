@@ -37,6 +37,8 @@ _SWITCHES = (
     "overlap_seed",
     "slack_status",
     "slack_refuses_blocks",
+    "slack_error",
+    "failed_entries",
     "trail",
     "empty_pages",
     "strict_deregistration",
@@ -55,6 +57,12 @@ class Body(BaseModel):
 
 class AdvanceBody(Body):
     seconds: float = Field(ge=0, le=366 * 86400, allow_inf_nan=False)
+
+
+class ClickBody(Body):
+    ts: str
+    label: str
+    user: str
 
 
 class DefaultBody(Body):
@@ -95,6 +103,9 @@ class FaultBody(Body):
     overlap_seed: Count | None = None
     slack_status: int = Field(default=200, ge=0, le=599)
     slack_refuses_blocks: bool = False
+    slack_app: Literal[True] | None = None
+    slack_error: str | None = None
+    failed_entries: Count = 0
     trail: bool = True
     empty_pages: bool = False
     strict_deregistration: bool = False

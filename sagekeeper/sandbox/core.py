@@ -18,8 +18,8 @@ from sagekeeper.sandbox.aws.places import move_to
 from sagekeeper.sandbox.aws.sqs import DeadLetter
 from sagekeeper.sandbox.aws.wire import Json, Request, Response, json_response
 from sagekeeper.sandbox.clock import Clock
-from sagekeeper.sandbox.controls import apply_fault
-from sagekeeper.sandbox.hosting.deployment import Code, deploy, provision
+from sagekeeper.sandbox.controls import BadControl, FaultBody, apply_fault, read
+from sagekeeper.sandbox.hosting.deployment import Code, deploy, install_slack_app, provision
 from sagekeeper.sandbox.hosting.gateway import Gateway
 from sagekeeper.sandbox.hosting.lambdas import Lambdas
 from sagekeeper.sandbox.hosting.package import Package
@@ -152,6 +152,19 @@ class Sandbox:
         """Raises BadControl, a ValueError, and changes nothing if the body is wrong."""
         with self._turn:
             apply_fault(self._cloud, body)
+            if read(FaultBody, body).slack_app:
+                install_slack_app(self._cloud, self._stack)
+
+    def click(self, ts: str, label: str, user: str) -> Response:
+        """Presses a button in Slack and confirms. Raises BadControl if the message has no such button."""
+        return self.call_api(self.click_request(ts, label, user))
+
+    def click_request(self, ts: str, label: str, user: str) -> Request:
+        with self._turn:
+            try:
+                return self._webhook.app.click(ts, label, user)
+            except LookupError as error:
+                raise BadControl(str(error)) from None
 
     def clear_faults(self) -> None:
         with self._turn:

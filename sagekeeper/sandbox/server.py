@@ -13,7 +13,7 @@ import werkzeug
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from sagekeeper.sandbox.aws.wire import Request, Response, json_response
-from sagekeeper.sandbox.controls import AdvanceBody, BadControl, read
+from sagekeeper.sandbox.controls import AdvanceBody, BadControl, ClickBody, read
 from sagekeeper.sandbox.core import Sandbox
 from sagekeeper.sandbox.hosting.gateway import STAGE
 
@@ -22,7 +22,9 @@ SPEED = 100
 """Simulated seconds in a real one, when the clock is running."""
 
 _BEAT_SECONDS = 0.02
-_CONTROLS = "GET health, POST advance, GET slack, GET or DELETE calls, POST or DELETE faults"
+_CONTROLS = (
+    "GET health, POST advance, GET slack, POST slack/click, GET or DELETE calls, POST or DELETE faults"
+)
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -85,6 +87,8 @@ def _control(sandbox: Sandbox, request: Request, name: str) -> Response:
         match request.method, name:
             case "GET", "slack":
                 return json_response(200, list(sandbox.slack))
+            case "POST", "slack/click":
+                return sandbox.click(**read(ClickBody, _json(request)).model_dump())
             case "GET", "calls":
                 calls = [asdict(call) | {"at": call.at.isoformat()} for call in list(sandbox.calls)]
                 return json_response(200, calls)

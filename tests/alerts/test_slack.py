@@ -5,8 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from chalicelib.alerts.alert import Alert
 from chalicelib.alerts.message import slack_message
-from chalicelib.alerts.pacing import Alert, Channel
+from chalicelib.alerts.pacing import Channel
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.platform import post_json
 from tests.world import MINUTE, World, declaration
@@ -50,7 +51,7 @@ def test_a_channel_is_routed_to_its_own_webhook_and_an_unknown_one_to_the_defaul
     world.box.client("ssm").put_parameter(Name="/sagekeeper/slack/risk", Value=url, Type="SecureString")
     world.deploy(declaration(SlackChannel="risk"))
     world.deploy(declaration(name="other", SlackChannel="typo"))
-    assert [posted == url for posted in world.box.slack_urls] == [True, True, False, False]
+    assert [posted == url for posted in world.box.slack_urls] == [True, False]
 
 
 def test_the_first_sweep_of_a_neglected_account_is_one_digest_that_loses_nothing(aws):

@@ -59,6 +59,10 @@ def main_job(command, package, folder):
         world.post("rollouts")
         world.advance(ROLLOUT)
 
+        for status in ("OutOfService", "InService"):
+            world.fault({"endpoint_status": {"churn": status}})
+            world.advance(6 * MINUTE)
+
         before = world.configs()
         world.advance(HOUR + 10 * MINUTE)
         deleted = world.clean_up()["deleted"]

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from sagekeeper.sandbox.core import Sandbox
+from tests.alerts.listening import buttons, events, pages, top_level
 from tests.reliability.interrupting import before_each_call, is_write
 from tests.scenarios.test_monitors import monitored, named
 from tests.scenarios.test_ramp import TRAFFIC, ab
@@ -138,6 +139,31 @@ def put(world, document):
     return insist(world, "PUT", "/endpoints/churn/declaration", document)
 
 
+def promoted_in_slack(world):
+    world.fault({"slack_app": True})
+    world.deploy()
+    world.declare(declaration(OnApproval="hold"))
+
+    def promote():
+        world.register("v2")
+        world.until(lambda: [message for message in top_level(world) if buttons(message)], 30)
+        ts = top_level(world)[-1]["ts"]
+        assert any(world.box.click(ts, "Promote", "UOPERATOR").status == 200 for _ in range(2))
+
+    return promote
+
+
+def outage(world):
+    world.deploy()
+
+    def fail_and_recover():
+        for status in ("OutOfService", "InService"):
+            world.fault({"endpoint_status": {"churn": status}})
+            world.advance(10 * MINUTE)
+
+    return fail_and_recover
+
+
 def insist(world, *request):
     """A client that gets no answer asks again."""
     return lambda: any(world.box.api(*request).status < 300 for _ in range(2))
@@ -145,7 +171,7 @@ def insist(world, *request):
 
 STORIES = [first_creation, new_model, instance_type_under_autoscaling, weights, component_update, monitor]
 STORIES += [config_led_heal, verified_rollback, clean_up, rollback_to_a_digest, ramp, ramp_that_turns_back]
-STORIES += [owners_config, moved_by_hand, canary, canary_that_turns_back]
+STORIES += [owners_config, moved_by_hand, canary, canary_that_turns_back, promoted_in_slack, outage]
 
 
 def outcome(world):
@@ -171,7 +197,15 @@ def outcome(world):
         "indexed": len(world.call("GET", "/history?since=9d")["items"]) == len(world.listed("history")),
         "rollouts": [rollout["status"] for rollout in world.listed("rollouts")],
         # An alert may come twice, but must come.
-        "alerts": sorted({re.sub(r"^\S+ ", "", alert.splitlines()[0]) for alert in world.alerts()}),
+        "alerts": sorted(
+            {
+                re.sub(r"^\S+ ", "", alert.splitlines()[0])
+                for alert in world.alerts()
+                if "Promote" not in alert
+            }
+        ),
+        "events": sorted({f"{event['type']}: {event['message']}" for event in events(world)}),
+        "pages": sorted(set(pages(world))),
         "errors": [*map(repr, world.box.errors), *map(repr, world.box.dead_letters)],
     }
 
@@ -235,7 +269,7 @@ def test_a_fault_at_a_sample_of_the_writes_changes_nothing(story, tmp_path):
         if operation == "DeleteEndpointConfig":
             return effect == "lose_reply"
         return effect == EFFECTS[number % 3] and (
-            number % 40 == 4 or operation in SWAPS or "Alarm" in operation
+            number % 40 == 4 or operation in (*SWAPS, "Publish") or "Alarm" in operation
         )
 
     assert divergences(story, sample, tmp_path) == {}

@@ -74,7 +74,7 @@ def test_a_worker_that_stalls_past_its_lease_loses_to_the_next_and_the_fleet_is_
     assert (left, deployed.writes(), deployed.serves()) == (set(), STEPS, "v2")
     assert ([r["status"] for r in deployed.listed("rollouts")], len(deployed.alerts())) == (
         ["succeeded"] * 2,
-        2,
+        1,
     )
 
 

@@ -212,7 +212,8 @@ class Machine(RuleBasedStateMachine):
             self.scaling,
         )
         said = "\n".join(world.alerts())
-        owed = [entry for entry in world.listed("history")[:-3] if entry["next_command"]]
+        alerts = [entry for entry in world.listed("history")[:-3] if entry["next_command"]]
+        owed = [entry for entry in alerts if entry["action"] != "rollout_started"]
         assert [entry["message"] for entry in owed if entry["message"] not in said] == []
         assert SECRET not in said + "".join(world.box.logs)
         assert (world.stays_quiet(11 * MINUTE), world.box.errors) == (True, [])

@@ -49,7 +49,7 @@ def test_an_approval_reaches_update_endpoint_quickly_and_cheaply(world, document
     assert world.writes() == ["CreateModel", "CreateEndpointConfig", "UpdateEndpoint"]
     assert {call.params["IncludedData"] for call in world.calls("DescribeModelPackage")} == {"MetadataOnly"}
     assert world.serves() == "v2"
-    assert [alert.splitlines()[0][-9:] for alert in world.alerts()] == [") started", "succeeded"]
+    assert [alert.splitlines()[0][-9:] for alert in world.alerts()] == ["succeeded"]
 
 
 def test_with_every_event_lost_the_next_sweep_notices_an_approval(deployed):

@@ -81,7 +81,7 @@ def test_a_failed_update_is_told_by_its_specification_and_so_is_the_success_afte
 def test_a_component_that_fails_to_start_is_reported_once_and_replaced_for_the_next_version(world):
     world.register("v1-broken")
     world.deploy(hosting({"chat": component()}))
-    assert (world.components(), len(world.alerts()), world.stays_quiet()) == ({"chat": "Failed"}, 2, True)
+    assert (world.components(), len(world.alerts()), world.stays_quiet()) == ({"chat": "Failed"}, 1, True)
     world.register("v2")
     world.settle()
     assert (world.component_serves("chat"), world.kinds()) == ("v2", [])

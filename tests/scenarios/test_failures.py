@@ -123,7 +123,7 @@ def test_a_first_creation_that_failed_is_reported_once_and_replaced_for_the_next
     world.advance(ROLLOUT)
     assert (world.endpoint()["EndpointStatus"], len(world.alerts()), len(world.alerts("health check"))) == (
         "Failed",
-        2,
+        1,
         1,
     )
     assert world.stays_quiet()
@@ -202,11 +202,7 @@ def test_a_passing_fault_changes_nothing_about_the_result(deployed, operation, e
     assert len(deployed.calls("UpdateEndpoint")) <= (
         2 if effect in ("throttle", "error", "crash_before") else 1
     )
-    assert (len(deployed.alerts("started")), len(deployed.alerts("succeeded")), len(deployed.alerts())) == (
-        1,
-        1,
-        2,
-    )
+    assert len(deployed.alerts("succeeded")) == len(deployed.alerts()) == 1
 
 
 def test_a_broken_update_whose_reply_was_lost_is_still_sent_only_once(deployed):
@@ -251,7 +247,7 @@ def test_slack_being_down_neither_stops_a_rollout_nor_loses_an_alert(deployed, s
     deployed.clear_faults()
     deployed.advance(6 * MINUTE)
     assert [alert.splitlines()[0].split(": ")[1] for alert in deployed.alerts()] == [
-        f"Rollout {number} (approval) {what}" for number in (2, 3) for what in ("started", "succeeded")
+        f"Rollout {number} (approval) succeeded" for number in (2, 3)
     ]
 
 

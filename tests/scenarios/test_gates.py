@@ -243,7 +243,7 @@ def test_a_mute_keeps_drift_out_of_slack_and_says_at_its_end_what_is_still_open(
     assert (deployed.kinds(), deployed.alerts("Drift"), len(deployed.alerts("Rollout"))) == (
         ["changed"],
         [],
-        2,
+        1,
     )
     deployed.advance(HOUR)
     assert (len(deployed.alerts("Drift")), deployed.status()["muted_until"]) == (1, None)

@@ -150,7 +150,7 @@ def test_the_approver_is_kept_though_the_version_is_edited_before_its_release(wo
     before = world.box.now()
     promoter = world.post(f"rollouts/{world.status()['rollout']['id']}/promote")["actor"]
     world.advance(ROLLOUT)
-    assert f"approved by {USER}reviewer: AUC up &lt;!channel&gt;" in world.alerts("started")[-1]
+    assert f"approved by {USER}reviewer: AUC up &lt;!channel&gt;" in world.alerts("succeeded")[-1]
     [host] = served(world, world.box.now())["serving"]
     assert (host["model_package"], host["approved_by"], host["released_by"]) == (
         arn,

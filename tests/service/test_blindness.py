@@ -74,7 +74,7 @@ def test_a_message_that_slack_refuses_is_sent_as_plain_text_and_blocks_nothing(d
     deployed.release("v2")
     assert [("blocks" in payload, "churn" in payload["text"]) for payload in deployed.box.slack] == [
         (False, True)
-    ] * 2
+    ]
     assert deployed.call("GET", "/health")["undelivered_alerts"] == 0
 
 

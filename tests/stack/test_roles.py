@@ -37,7 +37,9 @@ def who_may_delete(noun, resource, owner=None, region="us-east-1", **parameters)
 
 
 def outward(policy):
-    return {a for a in actions(policy) if a.partition(":")[0] not in ("dynamodb", "sqs", "logs")}
+    return {
+        a for a in actions(policy) if a.partition(":")[0] not in ("dynamodb", "sqs", "logs", "sns", "events")
+    }
 
 
 @pytest.mark.parametrize("parameters", [{}, LISTS])
@@ -51,11 +53,22 @@ def test_without_a_grant_no_function_changes_or_invokes_anything_outside_the_sta
 def test_only_the_workers_ever_write_and_only_the_api_reads_besides():
     policies = roles(**EVERYTHING)
     assert {name for name in policies if any(map(is_write, outward(policies[name])))} == WORKERS
-    assert {name for name in policies if outward(policies[name])} == {*WORKERS, "api_handler"}
+    assert {name for name in policies if outward(policies[name])} == {*WORKERS, "api_handler", "slack_click"}
     assert who_may("cloudwatch:DescribeAlarms", "*") == {*WORKERS, "api_handler"}
     for kind in ("endpoint", "inference-component"):
         arn = f"arn:aws:sagemaker:us-east-1:123456789012:{kind}/churn"
         assert who_may("sagemaker:InvokeEndpoint", arn, **EVERYTHING) == WORKERS
+
+
+def test_only_the_urgent_worker_publishes_and_only_as_sagekeeper_and_to_the_stacks_topic():
+    bus, topics = (
+        "arn:aws:events:us-east-1:123456789012:event-bus/default",
+        "arn:aws:sns:us-east-1:123456789012",
+    )
+    assert who_may("events:PutEvents", bus, {"events:source": "sagekeeper"}) == {"urgent_worker"}
+    assert who_may("events:PutEvents", bus, {"events:source": "billing"}) == set()
+    assert who_may("sns:Publish", f"{topics}:sagekeeper-AlarmTopic") == {"urgent_worker"}
+    assert who_may("sns:Publish", f"{topics}:other") == set()
 
 
 def test_a_rollout_deletes_only_its_own_copy_and_endpoint():

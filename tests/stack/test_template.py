@@ -82,15 +82,26 @@ def test_only_a_stack_with_upstreams_assumes_a_role_and_only_such_a_one(template
     assert who_may(role) == set()
 
 
-def test_every_route_is_behind_iam(template):
+def test_every_route_but_slacks_is_behind_iam(template):
     api = template["Resources"]["RestAPI"]["Properties"]["DefinitionBody"]
     security = {
         (m.upper(), path): view.get("security")
         for path in api["paths"]
         for m, view in api["paths"][path].items()
     }
+    assert security.pop(("POST", "/slack/actions")) is None
     assert security == {(route.method, route.path): [{"sigv4": []}] for route in ROUTES}
     assert api["securityDefinitions"]["sigv4"]["x-amazon-apigateway-authtype"] == "awsSigv4"
+
+
+def test_slacks_route_is_throttled_and_its_function_can_only_verify_and_queue(template):
+    api = template["Resources"]["RestAPI"]["Properties"]
+    assert "${SlackClick.Arn}" in json.dumps(api["DefinitionBody"]["paths"]["/slack/actions"])
+    [limit] = api["MethodSettings"]
+    assert (limit["ResourcePath"], limit["ThrottlingRateLimit"]) == ("/~1slack~1actions", 5)
+    _, reading, queueing = stack_with().resolve(function_policies()["slack_click"])["Statement"]
+    assert (reading["Action"], queueing["Action"]) == (["ssm:GetParameter"], ["sqs:SendMessage"])
+    assert reading["Resource"].endswith(":parameter/sagekeeper/slack/app/signing-secret")
 
 
 def test_the_table_is_encrypted_recoverable_and_outlives_a_stack_that_was_ever_created(template):
@@ -159,7 +170,7 @@ def test_the_grant_that_has_no_room_in_the_background_workers_role_is_attached_t
 
 def test_each_rule_retries_and_may_write_to_its_dead_letter_queue(template):
     rules = events(template, "EventBridgeRule", "Schedule")
-    assert len(rules) == len(functions(template)) - 3
+    assert len(rules) == len(functions(template)) - 4
     for function, rule in rules:
         assert rule["RetryPolicy"]["MaximumRetryAttempts"]
         assert target(rule["DeadLetterConfig"]["Arn"]) == target(function["DeadLetterQueue"]["TargetArn"])

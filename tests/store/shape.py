@@ -2,6 +2,7 @@
 
 from pydantic import TypeAdapter
 
+from chalicelib.alerts.app import Thread
 from chalicelib.alerts.message import Alert
 from chalicelib.alerts.pacing import Channel
 from chalicelib.aws import copies
@@ -19,7 +20,7 @@ from chalicelib.store import codec
 from chalicelib.store.records import LastSweep
 
 ROOTS = (
-    *(State, Summary, Shared, Alert, Channel, TrailCall, Survey, LastSweep, Sweep, CleanUp, Message),
+    *(State, Summary, Shared, Alert, Channel, Thread, TrailCall, Survey, LastSweep, Sweep, CleanUp, Message),
     copies.Cache,
     *STEPS,
     *(kind for part in PARTS for kind in (part.memory, *part.steps)),

@@ -1,12 +1,15 @@
 """The records that a change adds, on their way to items of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Self
 
-from chalicelib.core.changes.history import Entry
+from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import Rollout
 from chalicelib.core.values import Slice, Value
+
+_ALWAYS_HANDED_OVER = (Action.ROLLOUT_STARTED, Action.ROLLOUT_FINISHED, Action.TRACED)
+"""Some destination wants these, even if they are no news to a person."""
 
 
 class Receipt(Value):
@@ -30,6 +33,12 @@ class History(Slice):
     entry_count: int = 0
     last_alert: int = 0
     alerted_through: int = 0
+    handovers: int = 0
+    """How often alerts have been moved to the outbox."""
+    published: tuple[str, ...] = ()
+    """The keys of the findings that an event has opened, and none has cleared."""
+    paged: tuple[str, ...] = ()
+    """The emergencies that a page has opened, and none has ended."""
     fresh: Journal = Journal()
     """Added since the state was loaded or saved."""
     unfiled: Journal = Journal()
@@ -38,7 +47,9 @@ class History(Slice):
         number = self.entry_count + 1
         return self._with(
             entry_count=number,
-            last_alert=number if entry.next_command else self.last_alert,
+            last_alert=number
+            if entry.next_command or entry.action in _ALWAYS_HANDED_OVER
+            else self.last_alert,
             fresh=self.fresh.but(entries=(*self.fresh.entries, entry.but(number=number))),
         )
 
@@ -57,8 +68,13 @@ class History(Slice):
     def acknowledging(self, receipt: Receipt) -> Self:
         return self._with(fresh=self.fresh.but(receipts=(receipt,)))
 
-    def alerted(self) -> Self:
-        return self._with(alerted_through=self.last_alert)
+    def alerted(self, findings: Iterable[str] = (), paged: Iterable[str] = ()) -> Self:
+        return self._with(
+            alerted_through=self.last_alert,
+            handovers=self.handovers + 1,
+            published=tuple(findings),
+            paged=tuple(paged),
+        )
 
     def committed(self) -> Self:
         return self._with(unfiled=self.fresh, fresh=Journal())

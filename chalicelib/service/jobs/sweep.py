@@ -30,7 +30,8 @@ from chalicelib.service.health import sweep_finished
 from chalicelib.service.jobs.groups import WholeRegistry, fingerprints_of_group
 from chalicelib.service.jobs.resumable import Resumable
 from chalicelib.service.late_judging import ask_for_judging
-from chalicelib.service.messages import Deliver, Job
+from chalicelib.service.messages import Job
+from chalicelib.service.notify import try_again
 from chalicelib.service.restores import before_sweeping
 from chalicelib.service.source_checks import ask_for_checks
 from chalicelib.store.records import RegistrySize
@@ -172,9 +173,7 @@ class Sweep(Resumable):
         service.hint(
             *idle, *next_in_line(facts.shared, service.settings.max_automatic_rollouts), lane=Lane.URGENT
         )
-        oldest_alert = next(iter(service.outbox.waiting(1)), None)
-        if oldest_alert:
-            service.send(Deliver())
+        oldest_alert = try_again(service)
         sweep_finished(
             service, list(summaries.values()), oldest_alert, self.errors.values(), self.registry_size
         )

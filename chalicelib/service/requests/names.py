@@ -6,7 +6,7 @@ from itertools import islice
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from chalicelib.alerts.slack import DEFAULT_CHANNEL
+from chalicelib.alerts.alert import DEFAULT_CHANNEL
 from chalicelib.aws import registry
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.documents.normal_form import COMPONENTS

@@ -6,6 +6,7 @@ import boto3
 
 from sagekeeper.cli.connection import aws_session, describe_stack, plain_errors, require_account
 from sagekeeper.cli.doctor import account, service
+from sagekeeper.cli.doctor.alerts import stalled
 from sagekeeper.cli.doctor.artifacts import artifacts
 from sagekeeper.cli.doctor.checks import Check, Verdict
 from sagekeeper.cli.outcome import Failure, Json
@@ -63,6 +64,7 @@ def _of_service(shell: Shell, stack: Json, test_slack: bool) -> list[Check]:
         *service.grants(health, parameters),
         service.sweep(health, stack.get("CreationTime")),
         slack,
+        *stalled(health),
         *filter(None, [artifacts(shell)]),
     ]
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from chalicelib.domain.blindness import BlindSpot
 from chalicelib.version import VERSION
+from sagekeeper.cli.doctor.alerts import app_fix
 from sagekeeper.cli.doctor.checks import Check, Verdict
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.shell import Shell
@@ -73,7 +74,7 @@ def slack(health: Json) -> Check:
     if error := health["slack_error"]:
         store = f"aws ssm put-parameter --name {health['slack_path']}/default --type SecureString --overwrite --value URL"
         fix = f"Store a working webhook, and they follow within 10 minutes: {store}"
-        return Check("slack", Verdict.FAILED, f"{said} {error}", fix)
+        return Check("slack", Verdict.FAILED, f"{said} {error}", app_fix(health) or fix)
     if datetime.fromisoformat(health["now"]) - datetime.fromisoformat(oldest) > _PATIENCE:
         return Check("slack", Verdict.FAILED, said, f"Read the workers' log: {_log(health)}")
     return Check("slack", Verdict.OK, f"{said} They are on their way.")

@@ -19,13 +19,14 @@ _BY_TARGET = {
     "DynamoDB_20120810": "dynamodb",
     "AmazonSQS": "sqs",
     "AnyScaleFrontendService": "application-autoscaling",
+    "AWSEvents": "events",
     "AmazonSSM": "ssm",
     "AmazonEC2ContainerRegistry_V20150921": "ecr",
     "Logs_20140328": "logs",
     "CloudTrail_20131101": "cloudtrail",
     "GraniteServiceVersion20100801": "cloudwatch",
 }
-SERVICES = (*_BY_TARGET.values(), "sagemaker-runtime", "sts", "s3")
+SERVICES = (*_BY_TARGET.values(), "sagemaker-runtime", "sts", "s3", "sns")
 
 _INVOCATION = re.compile(r"/endpoints/([^/]+)/([a-z-]+)")
 _INVOCATIONS = {

@@ -14,6 +14,7 @@ from sagekeeper.sandbox.aws.faults import Crash, Effect, Refusal, ReplyLost, dra
 from sagekeeper.sandbox.aws.iam.needs import needs
 from sagekeeper.sandbox.aws.iam.policies import why_denied
 from sagekeeper.sandbox.aws.links import Links
+from sagekeeper.sandbox.aws.messaging import Messaging
 from sagekeeper.sandbox.aws.metrics.metric_data import MetricData, asks_for_sagemaker
 from sagekeeper.sandbox.aws.metrics.traffic import Traffic
 from sagekeeper.sandbox.aws.rates import Rates
@@ -59,11 +60,13 @@ class Cloud:
         self.sagemaker = SageMaker(self.account, self._alarms, self._storage)
         self.traffic = Traffic(self.account, self.sagemaker)
         self.sqs = Sqs(self.account)
+        self.messaging = Messaging(self.account)
         self._simulated: dict[str, Operations] = {
             "sagemaker": self.sagemaker.operations,
             "sagemaker-runtime": self.sagemaker.runtime.operations,
             "application-autoscaling": AutoScaling(self.account, self.sagemaker, self._alarms).operations,
             "cloudwatch": {"GetMetricData": MetricData(self.account, self.traffic).get},
+            "events": {"PutEvents": self.messaging.put_events},
             "sqs": self.sqs.operations,
             "ecr": self._storage.ecr.operations,
             "logs": self._storage.logs.operations,
@@ -113,6 +116,8 @@ class Cloud:
                 return self.links.invoke(request)
             if asked.operation == "AssumeRole" and caller.kind == "service":
                 return self.links.assume_role(asked.params or {})
+            if asked.service == "sns":
+                return self.messaging.sns(asked)
             if asked.service == "s3":
                 return self._storage.s3.handle(asked, request)
             if asked.service == "cloudformation":

@@ -75,6 +75,8 @@ class Faults:
     """Like `schedule_status`, by the schedule's name in lower case."""
     slack_status: int = 200
     slack_refuses_blocks: bool = False
+    slack_error: str | None = None
+    failed_entries: int = 0
     traffic: dict[str, float] = field(default_factory=dict)
     """Requests a minute, by the endpoint's name in lower case."""
     behaviours: list[tuple[str, Behaviour]] = field(default_factory=list)

@@ -10,8 +10,9 @@ from sagekeeper.sandbox.hosting.gateway import STAGE, Gateway
 from sagekeeper.sandbox.hosting.lambdas import Handler, Lambdas
 from sagekeeper.sandbox.hosting.poller import Poller
 from sagekeeper.sandbox.hosting.rules import Rule
-from sagekeeper.sandbox.hosting.stack import QUEUE, STACK_NAME, TABLE, Function, Stack
+from sagekeeper.sandbox.hosting.stack import QUEUE, STACK_NAME, TABLE, TOPIC, Function, Stack
 from sagekeeper.sandbox.slack import WEBHOOK_URL
+from sagekeeper.sandbox.slack_app import PARAMETERS
 
 _ACCOUNT_CONCURRENCY = 1000
 _TABLE_FIELDS = (
@@ -30,10 +31,18 @@ def provision(cloud: Cloud, stack: Stack) -> None:
     for name, properties in stack.resources(TABLE).items():
         fields = {field: properties[field] for field in _TABLE_FIELDS if field in properties}
         cloud.moto.provide("dynamodb", "CreateTable", {"TableName": name, **fields})
+    cloud.messaging.topics |= {stack.resolve({"Ref": name}) for name in stack.unresolved(TOPIC)}
     cloud.stacks.add(STACK_NAME, stack.parameters, stack.physical_ids(), STAGE)
     if path := stack.parameters.get("SlackWebhookPath"):
         webhook = {"Name": f"{path.rstrip('/')}/default", "Type": "SecureString", "Value": WEBHOOK_URL}
         cloud.moto.provide("ssm", "PutParameter", webhook)
+
+
+def install_slack_app(cloud: Cloud, stack: Stack) -> None:
+    for name, value in PARAMETERS.items():
+        path = f"{stack.parameters['SlackWebhookPath']}/{name}"
+        stored = {"Name": path, "Type": "SecureString", "Value": value, "Overwrite": True}
+        cloud.moto.provide("ssm", "PutParameter", stored)
 
 
 class Hosted(NamedTuple):
@@ -48,6 +57,8 @@ class Api(NamedTuple):
     routes: Mapping[str, Container[str]]
     """The methods of each path."""
     binary_types: Container[str]
+    apart: Mapping[str, Hosted]
+    """The paths that have a function of their own."""
 
 
 class Code(Protocol):
@@ -76,7 +87,13 @@ def deploy(cloud: Cloud, stack: Stack, code: Code, lambdas: Lambdas) -> Gateway:
                     f"the sandbox cannot host {function.name}, which has a {event['Type']} event"
                 )
     return Gateway(
-        cloud.account, lambdas, api.hosted.function, api.hosted.handler, api.routes, api.binary_types
+        cloud.account,
+        lambdas,
+        api.hosted.function,
+        api.hosted.handler,
+        api.routes,
+        api.binary_types,
+        {path: (one.function, one.handler) for path, one in api.apart.items()},
     )
 
 

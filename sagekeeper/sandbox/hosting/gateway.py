@@ -24,6 +24,7 @@ class Gateway:
     handler: Handler
     routes: Mapping[str, Container[str]]
     binary_types: Container[str]
+    apart: Mapping[str, tuple[Function, Handler]]
 
     def handle(self, request: Request) -> Response:
         """The request's path is without the stage."""
@@ -34,9 +35,8 @@ class Gateway:
             return json_response(403, {"message": "Missing Authentication Token"})
         if len(request.body) > _MAX_BODY_BYTES:
             return json_response(413, {"message": "Request Too Long"})
-        result = self.lambdas.invoke(
-            self.function, self.handler, self._event(request, resource, parameters), Counter()
-        )
+        function, handler = self.apart.get(resource, (self.function, self.handler))
+        result = self.lambdas.invoke(function, handler, self._event(request, resource, parameters), Counter())
         if result.ending == "timed_out":
             return json_response(504, {"message": "Endpoint request timed out"})
         if result.ending != "returned":

@@ -255,9 +255,9 @@ class Lambdas:
             raise OSError("no reply") from None
         return reply.status, reply.body
 
-    def post(self, url: str, body: bytes) -> Reply:
+    def post(self, url: str, body: bytes, token: str | None = None) -> Reply:
         with self._in_flight():
-            return self._slack.post(url, body)
+            return self._slack.post(url, body, token)
 
     @contextmanager
     def _in_flight(self) -> Iterator[None]:

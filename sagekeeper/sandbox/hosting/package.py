@@ -50,7 +50,13 @@ class Package:
                 f"a function, its role or the API is not in sam.json as it was built ({error!r})"
             ) from None
         binary_types = definition.get("x-amazon-apigateway-binary-media-types", ())
-        return Api(hosted.pop(_API_HANDLER), routes, binary_types), list(hosted.values())
+        apart = {
+            path: hosted[name]
+            for path, methods in definition["paths"].items()
+            for name in hosted.keys() - {_API_HANDLER}
+            if f"${{{name}.Arn}}" in json.dumps(methods)
+        }
+        return Api(hosted.pop(_API_HANDLER), routes, binary_types, apart), list(hosted.values())
 
     def close(self) -> None:
         for processes in self._processes:

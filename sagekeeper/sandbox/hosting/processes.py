@@ -123,7 +123,8 @@ class Processes:
 
     def _send(self, host: str, method: str, target: str, headers: Json, body: bytes) -> Response:
         if not host.endswith(".amazonaws.com"):
-            status, text, retry_after = self._lambdas.post(f"https://{host}{target}", body)
+            token = headers.get("authorization", "").removeprefix("Bearer ") or None
+            status, text, retry_after = self._lambdas.post(f"https://{host}{target}", body, token)
             return Response(status, text.encode(), {"Retry-After": retry_after} if retry_after else {})
         # The simulated S3 takes the bucket from the path.
         bucket = host.rpartition(".s3.")[0]

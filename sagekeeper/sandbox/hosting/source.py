@@ -5,6 +5,7 @@ import importlib.util
 import json
 import re
 import sys
+from collections.abc import Container
 from pathlib import Path
 from types import ModuleType
 
@@ -16,12 +17,14 @@ from chalice.app import (
     SQSEventConfig,
 )
 
+from chalicelib.service.slack_actions import PATH
 from sagekeeper.sandbox.aws.wire import Json
 from sagekeeper.sandbox.hosting.deployment import Api, Hosted
 from sagekeeper.sandbox.hosting.lambdas import Lambdas
 from sagekeeper.sandbox.hosting.stack import Function, Stack
 
 API_FUNCTION = "api_handler"
+_CLICKS = "slack_click"
 _CHALICE_TIMEOUT = 60
 
 
@@ -41,7 +44,12 @@ class Source:
             home, _, attribute = source.handler_string.rpartition(".")
             handler = getattr(module if home == "app" else importlib.import_module(home), attribute)
             hosted.append(Hosted(self._function(stack, source.name), handler, [_event(stack, source)]))
-        return Api(Hosted(self._function(stack, API_FUNCTION), app), app.routes, app.api.binary_types), hosted
+        clicks = getattr(module, _CLICKS, None)
+        apart = {PATH: Hosted(self._function(stack, _CLICKS), clicks)} if clicks else {}
+        routes: dict[str, Container[str]] = {**app.routes, **dict.fromkeys(apart, ("POST",))}
+        return Api(
+            Hosted(self._function(stack, API_FUNCTION), app), routes, app.api.binary_types, apart
+        ), hosted
 
     def close(self) -> None:
         """It has no process or folder of its own."""

@@ -12,6 +12,7 @@ from sagekeeper.sandbox.aws.wire import Json
 STACK_NAME = "sagekeeper"
 TABLE = "AWS::DynamoDB::Table"
 QUEUE = "AWS::SQS::Queue"
+TOPIC = "AWS::SNS::Topic"
 
 _PSEUDO = {
     "AWS::StackName": STACK_NAME,
@@ -149,6 +150,8 @@ class Stack:
                 return attributes[attribute]
         if (kind, attribute) == ("AWS::Logs::LogGroup", "Arn"):
             return arn("logs", f"log-group:{self.resolve(self.properties(logical)['LogGroupName'])}:*")
+        if (kind, attribute) == (TOPIC, ""):
+            return arn("sns", self._physical_name(logical))
         if reference == "RestAPI":
             return _API_ID
         raise ValueError(f"the sandbox cannot resolve the template's {reference}")

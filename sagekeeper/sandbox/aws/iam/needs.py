@@ -71,6 +71,7 @@ def _condition_keys(params: Json) -> Json:
     return {
         "aws:RequestedRegion": HERE.region,
         "application-autoscaling:service-namespace": params.get("ServiceNamespace"),
+        "events:source": params.get("Entries", [{}])[0].get("Source"),
         "dynamodb:LeadingKeys": [item["pk"]["S"]] if item and "pk" in item else None,
     }
 
@@ -88,6 +89,12 @@ def _resources(action: str, params: Json) -> list[str]:
             return [arn(service, f"table/{params['TableName']}")]
         case "sqs":
             return [arn(service, params["QueueUrl"].rpartition("/")[2])]
+        case "events":
+            return [
+                arn(service, f"event-bus/{one.get('EventBusName', 'default')}") for one in params["Entries"]
+            ]
+        case "sns":
+            return [params["TopicArn"]]
         case "s3":
             return [f"arn:aws:s3:::{params['Bucket']}"]
         case "ecr":
