@@ -124,7 +124,7 @@ def place_of(slot: Slot) -> str:
 
 
 def _bad_twin(state: State, seen: Observation, slot: Slot) -> Bad | None:
-    """A bad build that had this one's artifacts and images, under another version or none."""
+    """A bad build that had this one's artifacts and images, under another name. A rejection is of one version alone."""
     sources = [one for one in sources_in(slot.build, seen.packages) if one.sort is not Sort.PACKAGE]
     read = {one: stored.version for one in sources if (stored := seen.stored(one)) and stored.version}
     if all(one.sort is Sort.IMAGE for one in read):
@@ -134,7 +134,8 @@ def _bad_twin(state: State, seen: Observation, slot: Slot) -> Bad | None:
         (
             bad
             for bad in state.standing.bad
-            if all(approved.get(bad.origin or "", {}).get(one.key) == read.get(one) for one in sources)
+            if bad.everywhere
+            and all(approved.get(bad.origin or "", {}).get(one.key) == read.get(one) for one in sources)
         ),
         None,
     )

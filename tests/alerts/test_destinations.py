@@ -9,7 +9,7 @@ from chalicelib.alerts.events import DETAIL_TYPES
 from sagekeeper.project import project_root
 from tests.alerts.listening import events, pages, top_level
 from tests.store.test_formats import open_table
-from tests.world import DAY, HOUR, MINUTE, declaration, tracked, two_variants
+from tests.world import DAY, HOUR, MINUTE, World, declaration, tracked, two_variants
 
 DOWN = {
     "slack": {"slack_status": 503},
@@ -108,26 +108,27 @@ def test_a_change_of_weights_waits_for_its_author_only_where_a_trail_logs(world,
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("app", [False, True])
-def test_a_week_of_ten_models_is_twenty_messages_whichever_destination_is_down(world, app):
+@pytest.mark.parametrize("app", [False, True], ids=["webhook", "app"])
+@pytest.mark.parametrize("day", [40 * MINUTE, DAY], ids=["short days", "whole days"])
+def test_a_week_of_ten_models_is_twenty_messages_whichever_destination_is_down(world, app, day):
     groups = [f"model{number}" for number in range(10)]
     if app:
         world.fault({"slack_app": True})
     for group in groups:
         world.register("v1", group=group)
-        after = {"EndpointName": f"{group}-staging", "SoakSeconds": HOUR}
+        after = {"EndpointName": f"{group}-staging", "SoakSeconds": 10 * MINUTE}
         world.declare(declaration(tracked(group), name=f"{group}-staging"))
         world.declare(declaration(tracked(group), name=group, After=after))
-    world.advance(3 * HOUR)
+    world.advance(HOUR)
     assert {world.serves(name=group) for group in groups} == {"v1"}
     world.forget_the_past()
     world.box.events.clear()
-    for day, down in enumerate([None, "slack", None, "events", None, "pages", None]):
+    for number, down in enumerate([None, "slack", None, "events", None, "pages", None]):
         if down:
             world.fault(DOWN[down])
-        for group in groups[day::7]:
+        for group in groups[number::7]:
             world.register("v2", group=group)
-        world.advance(DAY)
+        world.advance(day)
         world.clear_faults()
     assert {world.serves(name=group) for group in groups} == {"v2"}
     said = "\n".join(message["text"] for message in top_level(world))
@@ -136,10 +137,11 @@ def test_a_week_of_ten_models_is_twenty_messages_whichever_destination_is_down(w
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_alerts_that_wait_in_an_older_table_are_delivered(world, number):
-    world.advance(30 * MINUTE)  # The tables were recorded before this time.
+def test_alerts_that_wait_in_an_older_table_are_delivered(aws, number):
+    world = World(aws)
+    world.advance(3 * HOUR)  # The tables were recorded before this time.
     open_table(world, number)
     owed = [alert.entry.message for alert in wiring.service().outbox.waiting()]
-    world.advance(6 * MINUTE)
+    world.advance(9 * MINUTE)
     assert owed
     assert [message for message in owed if not world.alerts(message)] == []

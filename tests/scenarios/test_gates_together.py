@@ -249,7 +249,7 @@ class TestWhoIsToBlame:
         deployed.register("v2")
         deployed.advance(3 * HOUR if failures == 2 else 9 * HOUR)
         assert (len(deployed.calls("UpdateEndpoint")), deployed.serves()) == (tries, serves)
-        assert len(deployed.alerts("InsufficientInstanceCapacity")) == len(deployed.alerts("Rollout")) == 1
+        assert len(deployed.alerts("InsufficientInstanceCapacity")) == len(deployed.alerts(") failed")) == 1
 
 
 def test_a_users_text_is_never_taken_for_one_of_our_words(world):

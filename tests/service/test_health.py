@@ -50,7 +50,7 @@ def test_metrics_count_outcomes_throttles_findings_and_what_the_alarms_watch(dep
     deployed.fault({"slack_status": 404})
     deployed.fault({"operation": "RegisterScalableTarget", "effect": "deny", "times": 99})
     deployed.deploy(declaration(variants=[variant(kind="ml.c5.large")]))
-    deployed.advance(ROLLOUT)
+    deployed.advance(2 * ROLLOUT)
     assert [
         metric(deployed, name)[-1] for name in ("Findings", "ScalingLeftDetached", "OverdueRollouts")
     ] == [1, 1, 0]

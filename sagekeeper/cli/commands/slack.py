@@ -2,7 +2,6 @@
 
 import json
 
-from sagekeeper.cli.connection import aws_session, describe_stack
 from sagekeeper.cli.outcome import Exit, Failure
 from sagekeeper.cli.shell import Shell
 
@@ -26,6 +25,8 @@ def slack_manifest(shell: Shell) -> Exit:
 
 
 def _url_of_stack(shell: Shell) -> str:
+    from sagekeeper.cli.connection import aws_session, describe_stack
+
     session = shell.platform.session if shell.platform else aws_session(shell.profile, shell.region)
     for output in describe_stack(session, shell.stack).get("Outputs", ()):
         if output["OutputKey"] == "EndpointURL":
