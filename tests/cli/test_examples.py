@@ -59,7 +59,7 @@ def test_the_readmes_first_minute(cli, world, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_walk_from_staging_to_production(cli, world):
     world.create_alarm("risk-5xx")
-    [apply] = commands("docs/delivery.md", "# From staging")
+    [apply] = commands("docs/delivery.md", "## An example")
     assert (WALKED_THROUGH in apply, cli(apply).code) == (True, 0)
     for label in ("v1", "v2"):
         world.register(label, group="risk")

@@ -35,6 +35,7 @@ def test_the_demo_tells_the_whole_story(installed):
     said = subprocess.check_output(**installed("-m", "sagekeeper", "demo"))
     for part in (
         "Waiting (approval)",
+        "pricing: Rollout 2 (approval) rolled back",
         "Drift found: stale_config",
         "failed",
         "in place",

@@ -288,8 +288,9 @@ def test_an_approval_behind_a_ramp_says_so(world):
 
 
 def test_a_bad_variant_with_no_traffic_keeps_no_other_from_going_back(world):
-    world.deploy(two_variants(a=1, b=0))
+    world.deploy(two_variants())
     world.release("v2")
+    run(world, "rollouts", weights={"a": 1, "b": 0})
     world.fault({"traffic": {"endpoint": "churn", "per_minute": 600}})
     world.fault({"behaviour": {"match": "other", "error_rate": 0.5}})
     run(world, "rollouts", ramp={"variant": "b", "steps": [20, 100], "seconds": 300})

@@ -267,3 +267,16 @@ def test_our_own_brake_is_no_drift_on_an_endpoint_that_was_forgotten_meanwhile(w
     world.call("DELETE", "/endpoints/churn/declaration")
     world.advance(15 * MINUTE)
     assert (world.serves(), world.kinds(), brakes(world)) == ("v1", [], [])
+
+
+@slow
+def test_a_new_fleet_that_aws_could_not_take_back_is_replaced(world):
+    into_the_canary(world)
+    world.fault({"behaviour": {"match": "v2", "error_rate": 1}})
+    world.until_called("SetAlarmState")
+    world.fault({"endpoint_status": {"churn": "UpdateRollbackFailed"}})
+    assert (ended(world)["status"], world.serves(), world.endpoint()["EndpointStatus"]) == (
+        "rolled_back",
+        "v1",
+        "InService",
+    )

@@ -145,7 +145,7 @@ class TestABake:
         world.post("rollback", weights_only=True)
         world.advance(3 * MINUTE)
         assert world.live("CurrentWeight") == {"a": 9, "b": 1}
-        assert "churn/2" not in str(world.listed("revisions"))
+        assert "churn/2" not in [one["models"]["main"] for one in world.listed("revisions")]
         world.settle()
         assert world.listed("revisions")[0]["models"]["main"] == "churn/2"
 

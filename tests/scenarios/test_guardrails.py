@@ -2,6 +2,7 @@
 
 import pytest
 
+from chalicelib.core.resources.brake import without_ours
 from tests.world import HOUR, MINUTE, ROLE, ROLLOUT, declaration, variant
 
 ALARM = {"AutoRollbackConfiguration": {"Alarms": [{"AlarmName": "errors"}]}}
@@ -26,7 +27,8 @@ def guarded(strategy, variants=None, main=None):
 
 
 def sent(world):
-    return [call.params.get("DeploymentConfig") for call in world.calls("UpdateEndpoint")]
+    """Without the brake."""
+    return [without_ours(call.params.get("DeploymentConfig", {})) for call in world.calls("UpdateEndpoint")]
 
 
 @pytest.fixture(autouse=True)
@@ -112,15 +114,14 @@ def test_a_strategy_outside_aws_limits_is_a_fault(world):
 
 
 @pytest.mark.slow
-def test_a_rollback_during_a_canary_says_that_it_waits_and_how_to_make_aws_turn_round(world):
+def test_a_rollback_during_a_canary_stops_it_and_says_so(world):
     world.deploy(guarded(canary(3600)))
     world.register("v2")
     world.advance(ROLLOUT)
-    hint = "set-alarm-state --alarm-name errors"
+    hint = "is being stopped"
     assert hint in world.post("rollback", 200, dry_run=True)["waiting_reason"]
     world.post("rollback")
     assert hint in world.status()["waiting_reason"]
-    world.set_alarm("errors")
     world.advance(ROLLOUT)
     assert ({world.serves() for _ in range(8)}, world.status()["rollout"]["status"]) == ({"v1"}, "succeeded")
 

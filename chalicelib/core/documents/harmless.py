@@ -1,5 +1,7 @@
 """The one rule for what may be shown: a value that could hold a secret does, unless its key is listed here."""
 
+import re
+
 # Settings that AWS's serving containers define. A prefix would not do: HF_TOKEN stands beside HF_TASK.
 _ENVIRONMENT = frozenset(
     """
@@ -25,9 +27,15 @@ _REQUEST = frozenset(
     ]
 )
 
+_CREDENTIALS = re.compile(r"(?!s3:)[\w+]+://(?:[^/@]*@|[^?]*\?)")
 _HARMLESS = {"Environment": _ENVIRONMENT, "Invoke": _REQUEST}
 
 
 def is_secret(block: str, key: str) -> bool:
     """Whether the value under this key of this block may be a secret."""
     return block in _HARMLESS and key not in _HARMLESS[block]
+
+
+def carries_credentials(value: object) -> bool:
+    """An address with a password or a query is a secret under any key."""
+    return isinstance(value, str) and "://" in value and bool(_CREDENTIALS.match(value))

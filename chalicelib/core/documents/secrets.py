@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from chalicelib.core.documents import harmless
 from chalicelib.core.documents.path import ROOT, Path
 
 HIDDEN = "(hidden)"
@@ -17,7 +18,7 @@ _SHORTEST_SECRET = 6
 
 def replacing(value: Any, new: Callable[[Path, Any], Any], path: Path = ROOT) -> Any:
     """The value with each secret replaced by what `new` makes of its path and itself."""
-    if path.is_secret and value is not None:
+    if value is not None and (path.is_secret or value == AS_DEPLOYED or harmless.carries_credentials(value)):
         return new(path, value)
     if isinstance(value, list | tuple):
         return [replacing(item, new, path.item(index)) for index, item in enumerate(value)]

@@ -11,6 +11,8 @@ def with_soaks_timed(situation: Situation) -> State:
     state = situation.state
     doubted = {package.lower() for block in state.spec.blocks for package in block.doubts}
     doubted |= {bad.origin for bad in state.standing.bad if bad.origin}
+    # A copy in another registry keeps its own approval.
+    doubted |= {arn for arn in state.controls.soaks if situation.seen.lost_approval(arn)}
     soaks = soak.timed(state.controls.soaks, _soaking(state), doubted, situation.seen.at)
     return state.having(state.controls.with_soaks(soaks))
 

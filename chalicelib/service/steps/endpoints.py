@@ -196,6 +196,9 @@ def _came_up(endpoint: Endpoint) -> bool:
 
 def _update_failed(step: UpdateEndpoint, progress: Progress, endpoint: Endpoint) -> Outcome:
     reason = endpoint.failure or "AWS gave no reason."
+    if endpoint.status == EndpointStatus.ROLLBACK_FAILED and progress.running.braking:
+        # Some of the new fleet serves on, so it has to be replaced like one that has arrived.
+        return arrived(progress, THE_ENDPOINT, None)
     if endpoint.status != EndpointStatus.IN_SERVICE:
         return not_carried_out(progress, f"The update left the endpoint {endpoint.status}", endpoint.failure)
     if endpoint.config != step.from_config:

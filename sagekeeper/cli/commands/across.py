@@ -34,12 +34,16 @@ def versions(
         show_versions(shell.out, table)
     if _unanswered(table) or any(one["unknown_reason"] for one in table["endpoints"]):
         return Exit.ERROR
-    cells = (cell for row in table["items"] for cell in row["cells"] if cell)
-    pending = any(
-        cell["state"] in ("waiting", "rolling_out") or (cell["state"] == "bad" and cell["serving"])
-        for cell in cells
+    return Exit.PENDING if any(_unsettled(row["cells"]) for row in table["items"]) else Exit.FINE
+
+
+def _unsettled(cells: list[Json | None]) -> bool:
+    """Whether a version waits or rolls out, or is bad in one place and serves in any."""
+    known = [cell for cell in cells if cell]
+    states = {cell["state"] for cell in known}
+    return bool(states & {"waiting", "rolling_out"}) or (
+        "bad" in states and any(cell["serving"] for cell in known)
     )
-    return Exit.PENDING if pending else Exit.FINE
 
 
 def status_of_targets(shell: Shell, file: Path, name: str | None) -> Exit:

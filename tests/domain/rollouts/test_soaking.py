@@ -25,6 +25,7 @@ def serving(version=1, weight=1, count=2):
         "a finding stops the clock": (BEGUN | {"findings": [DRIFT]}, Soak(longest=3600)),
         "and it starts afresh": ({"soaks": {package(1): Soak(longest=60)}}, Soak(since=NOW, longest=60)),
         "the endpoint has moved on": (BEGUN | serving(2) | {"serves": 2}, Soak(longest=3600)),
+        "it was rejected": (BEGUN | {"approved": (2,)}, None),
         "it was rolled back": (BEGUN | {"blocks": [block(1, Cause.ROLLED_BACK, doubts=(package(1),))]}, None),
     }
 )

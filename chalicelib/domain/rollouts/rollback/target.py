@@ -95,7 +95,11 @@ def to_revision(
     differs = takes_weights(target.config) and any(
         now.keys() == had.keys() and unequal_shares(had, now) for now in (weights(target.config), live)
     )
-    shifts = (named and differs) or traffic.overloads(situation, left, target, had)
+    # Rather than feed a bad sibling, the restored model takes more than it had.
+    feeds_bad = any(
+        map(situation.state.standing.of, target.origins_on(*traffic.would_gain(situation, target, had)))
+    )
+    shifts = (named and differs) or (traffic.overloads(situation, left, target, had) and not feeds_bad)
     try:
         return exactly(
             situation,
