@@ -66,7 +66,7 @@ def test_a_failure_rolls_back_blocks_and_says_why(verified, trouble):
         "in_sync",
     )
     [alert] = verified.alerts("rolled back")
-    assert ("errors fired" if trouble == "alarm" else "nonsense.tar.gz") in alert
+    assert ("errors fired" if trouble == "alarm" else "ExpectMatch is not found") in alert
     assert "no rollback is needed: churn/1" in alert
     assert (good(verified), len(verified.alerts()), verified.stays_quiet()) == (["churn/1"], 1, True)
 

@@ -154,7 +154,7 @@ def test_a_canary_shows_its_stage_and_no_share_for_the_old_fleet(world, transpor
     page = open_churn(visit(transport))
     expect(card(page, "Traffic")).to_contain_text("The new fleet of a is Baking. 1 of 4 instances run.")
     expect(card(page, "Traffic")).not_to_contain_text("100%")
-    expect(ask(page, "Cancel rollout").get_by_role("alert")).to_contain_text("Roll back instead")
+    expect(ask(page, "Cancel rollout")).to_contain_text("stops, and puts the traffic back")
 
 
 def test_a_resume_names_the_blocked_version_which_a_retry_deploys(deployed, transport, visit):

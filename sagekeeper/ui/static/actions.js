@@ -119,7 +119,7 @@ export function cancel(name, rollout) {
   const path = at(name, "rollouts", rollout.id, "cancel");
   confirm({
     title: `Cancel rollout ${rollout.id} of ${name}?`,
-    about: "This is possible until its update has been sent to AWS. A ramp can be turned back at any step.",
+    about: "This is possible until its update has been sent to AWS. A ramp or a canary can be turned back at any step.",
     verb: "Cancel the rollout",
     leave: "Keep it",
     kind: "destructive",
