@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from chalicelib.core.documents.secrets import masked
 from tests.cli.replay import Replay, job, named
 from tests.recorded import needs_recordings, recording, recordings
 from tests.world import IMAGE, ROLE, artifact, model, variant
@@ -138,7 +139,7 @@ def test_adopt_writes_a_valid_file_that_keeps_what_matters(account, adopted):
     lasting = [reply for noun, reply in account.replies.items() if noun != "Endpoint"]
     assert [value for value in values(lasting, *kept) if json.dumps(value) not in json.dumps(adopted)] == []
     sizes = ("ServerlessConfig", "ComputeResourceRequirements", "StartupParameters", "Environment")
-    assert values(adopted, *sizes) == values(lasting, *sizes)
+    assert values(masked(adopted), *sizes) == values(masked(lasting), *sizes)
 
 
 def test_adopt_leaves_out_what_aws_filled_in_and_would_refuse(adopted):
