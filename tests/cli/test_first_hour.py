@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from chalicelib.core.resources.brake import without_ours
 from tests.journeys import answers, assert_at_rest, assert_in_sync, components_of, read_every_route
 from tests.sandbox.estates import ESTATES, build
 from tests.world import IMAGE, MINUTE, ROLE, ROLLOUT, artifact, model, tracking_policy, variant
@@ -248,7 +249,8 @@ def first_hour(cli, world, name):
     after = loaded(world, name)
     assert {user for user in before if after[user] != before[user]} == set(expected) != set()
     assert all(after[user].items() >= fields.items() for user, fields in expected.items()), after
-    assert (surroundings(world, name), world.endpoint(name).get("LastDeploymentConfig")) == (around, strategy)
+    last = without_ours(world.endpoint(name).get("LastDeploymentConfig", {}))
+    assert (surroundings(world, name), last) == (around, strategy)
     assert_in_sync(world, name)
     read_every_route(world, name)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chalicelib.core.documents.secrets import masked
+from chalicelib.core.documents.secrets import masked, replacing
 from tests.cli.replay import Replay, job, named
 from tests.recorded import needs_recordings, recording, recordings
 from tests.world import IMAGE, ROLE, artifact, model, variant
@@ -152,7 +152,8 @@ def test_adopt_leaves_out_what_aws_filled_in_and_would_refuse(adopted):
 @pytest.mark.slow
 @pytest.mark.parametrize("account", replies(lambda name: "Endpoint." not in name), indirect=True)
 def test_what_was_adopted_can_be_built_again_and_stays_quiet(world, adopted):
-    name = world.declare(adopted | {"Policy": {"Mode": "manage"}})["endpoint"]
+    given = replacing(adopted, lambda *_: "given again")
+    name = world.declare(given | {"Policy": {"Mode": "manage"}})["endpoint"]
     world.settle(name)
     assert (world.endpoint(name)["EndpointStatus"], world.status(name)["sync"]) == ("InService", "in_sync")
     assert len(world.schedules()) == len(adopted.get("Monitoring", {}))

@@ -76,7 +76,8 @@ def test_the_main_job_works_and_uses_every_client_that_ships(installed_command, 
     calls = main_job(installed_command, package, tmp_path)
     with zipfile.ZipFile(package / "deployment.zip") as archive:
         shipped = set(re.findall(r"botocore/data/([^/\s]+)/", " ".join(archive.namelist())))
-    assert {call.service for call in calls if not call.error} == shipped
+    # Only a stack with an upstream assumes a role, which built_upstream.py has it do.
+    assert {call.service for call in calls if not call.error} == shipped - {"sts"}
 
 
 @pytest.mark.parametrize("action", ["sagemaker:UpdateEndpoint", "iam:PassRole", "s3:ListBucket"])

@@ -231,7 +231,8 @@ def _resize(stage: Stage) -> None:
     )
     stage.wait(3 * _MINUTE)
     Path("churn.yaml").write_text(_CHURN.replace("ml.m5.large", "ml.c5.xlarge", 1), encoding="utf-8")
-    stage.command("apply churn.yaml --yes")
+    # The edit deploys, but the file still names the baseline, which its ramp has shown to be bad.
+    stage.command("apply churn.yaml --yes", expect=Exit.PENDING)
     names = [
         policy["PolicyName"] for policy in scaling.describe_scaling_policies(**target)["ScalingPolicies"]
     ]
