@@ -59,8 +59,8 @@ class Site(World):
             self.fault({"behaviour": {"match": "wrong", "error_rate": 1}})
 
     def has_two_fleets(self):
-        """Then both answer in turn."""
-        return self.traffic and "PendingDeploymentSummary" in self.endpoint()
+        """In a canary, or on a way back in batches, both answer in turn."""
+        return "PendingDeploymentSummary" in self.endpoint()
 
     @property
     def now(self):
