@@ -12,6 +12,7 @@ from chalicelib.alerts.destination import MessageRefused
 from chalicelib.alerts.message import plain_message, slack_message, thread_reply, with_buttons
 from chalicelib.alerts.pacing import Channel
 from chalicelib.alerts.slack import Slack, SlackError
+from chalicelib.core.changes.history import ONLY_EDITS
 from chalicelib.core.values import Json, Value
 from chalicelib.platform import Clock, log
 
@@ -72,7 +73,7 @@ class App:
     def _tell(self, alert: Alert) -> None:
         """Each call but the last can be repeated, so a failure half way doubles nothing."""
         thread = self._thread_of(alert)
-        if thread is None and alert.aside:
+        if thread is None and (alert.aside or alert.entry.action in ONLY_EDITS):
             return
         headline = thread.headline if thread and alert.aside and alert.phase is Phase.UPDATES else alert
         message = with_buttons(slack_message([headline], self.account, self.region), self.offers(headline))

@@ -21,8 +21,10 @@ _LONGEST_CONFIRMATION = 295
 
 _ICONS: dict[str, str] = {
     Action.FINDING_OPENED: "⚠️",
+    Action.FINDING_CHANGED: "⚠️",
     Action.FINDING_CLEARED: "✅",
     Action.ROLLOUT_STARTED: "🚀",
+    Action.ROLLOUT_PROGRESS: "🚀",
     Action.ROLLOUT_HELD: "⏸️",
     RolloutStatus.ROLLED_BACK: "↩️",
     Action.NOTICE: "⚠️",

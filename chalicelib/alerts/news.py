@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.alerts.alert import Alert, Phase, Place, Topic
 from chalicelib.alerts.emergencies import WORDS, Emergency, emergencies
 from chalicelib.core.changes.finding import Kind
-from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.history import ONLY_EDITS, Action, Entry
 from chalicelib.core.changes.rollout import Rollout, RolloutStatus
 from chalicelib.core.values import digest
 from chalicelib.domain.state.state import State
@@ -18,6 +18,7 @@ _ROLLOUT_PHASES = {
     Action.ROLLOUT_STARTED: Phase.OPENS,
     Action.ROLLOUT_FINISHED: Phase.CLOSES,
 }
+_ABOUT_DRIFT = (Action.FINDING_OPENED, Action.FINDING_CHANGED, Action.FINDING_CLEARED, Action.TRACED)
 _IN_AN_EVENT = {"id", "trigger", "actor", "reason", "revision", "from_revision", "models"}
 _LONGEST_LINE = 2000
 
@@ -79,9 +80,11 @@ def _of_entry(state: State, entry: Entry, rollout: Rollout | None) -> Iterator[A
         alert = _about_rollout(alert, rollout)
         if entry.action in (Action.ROLLOUT_STARTED, Action.ROLLOUT_FINISHED):
             yield Place.EVENTS, _as_event(alert, rollout)
-    elif entry.action in (Action.FINDING_OPENED, Action.FINDING_CLEARED, Action.TRACED):
+    elif entry.action in _ABOUT_DRIFT:
         alert = _about_drift(alert, state)
-    if entry.next_command or alert.aside:
+    if entry.action in ONLY_EDITS:
+        yield Place.SLACK, alert.but(phase=Phase.UPDATES, routine=True)
+    elif entry.next_command or alert.aside:
         yield Place.SLACK, alert
     elif entry.action is Action.ROLLOUT_FINISHED:
         # It is not announced, but a message that says that the rollout is held must stop saying so.
@@ -134,7 +137,9 @@ def _about_drift(alert: Alert, state: State) -> Alert:
     sought = any(one.finding in traceable and one.message in entry.details for one in state.provenance.leads)
     return alert.but(
         phase=Phase.UPDATES if goes_on else Phase.OPENS,
-        awaits_author=sought and not (entry.loud or entry.first_sight),
+        awaits_author=sought
+        and entry.action is Action.FINDING_OPENED
+        and not (entry.loud or entry.first_sight),
     )
 
 

@@ -32,6 +32,7 @@ class RolloutReply(Rollout):
     packages: tuple[str, ...] = Field(default=(), exclude=True)
     asker: Asker = Field(default=Asker.SERVICE, exclude=True)
     attempt: int = Field(default=0, exclude=True)
+    confirmed: tuple[str, ...] | None = Field(default=None, exclude=True)
     weights_only: bool = False
     """Whether it is a rollback that leaves the models as they are."""
 

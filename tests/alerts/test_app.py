@@ -9,7 +9,8 @@ from slack_sdk.signature import SignatureVerifier
 
 from sagekeeper.sandbox.slack_app import SIGNING_SECRET, signed
 from tests.alerts.listening import buttons, in_private, thread, top_level
-from tests.world import MINUTE, ROLLOUT, declaration, two_variants
+from tests.traffic import busy
+from tests.world import MINUTE, ROLLOUT, declaration, two_variants, variant
 
 OPERATOR = "slack:UOPERATOR (operator)"
 
@@ -170,3 +171,24 @@ def test_only_a_fresh_request_with_the_right_signature_is_queued(held):
 
 def test_without_a_signing_secret_every_request_is_refused(world):
     assert world.box.call_api(signed(b"payload={}", world.box.now().timestamp(), "")).status == 401
+
+
+def test_a_canarys_message_shows_its_evidence_and_cancels_it(app):
+    busy(app, declaration(variants=[variant(count=4)]))
+    app.register("v2")
+    app.advance(10 * MINUTE)
+    [message] = top_level(app)
+    assert ("churn/2" in message["text"], "a at 25%, judging" in message["text"]) == (True, True)
+    assert "Stop the update" in buttons(message)["Cancel"]
+    press(app, "Cancel")
+    app.settle()
+    assert (app.serves(), top_level(app), "cancelled" in message["text"]) == ("v1", [message], True)
+
+
+def test_a_drifts_message_follows_its_latest_value(app):
+    for count in (3, 20):
+        app.set_count(count)
+        app.advance(6 * MINUTE)
+    [message] = top_level(app)
+    assert ("is 20" in message["text"], "20 → 1" in buttons(message)["Sync"]) == (True, True)
+    assert not any(reply["reply_broadcast"] for reply in thread(app, message))

@@ -1,5 +1,6 @@
 """Finding idle endpoints, and taking one down."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -204,3 +205,13 @@ def test_it_refuses_when_a_pin_serves_and_only_the_declaration_can_be_saved(cli,
     deployed.sm.delete_endpoint_config(EndpointConfigName=deployed.config_name())
     assert "would not bring back what serves" in cli("retire churn --yes").err
     assert endpoints(deployed) == ["churn"]
+
+
+@pytest.mark.parametrize("save", ["churn.retired.yaml", "old [1]*.yaml"])
+def test_git_does_not_take_a_file_with_secrets(cli, world, save):
+    subprocess.run(["git", "init", "-q"], check=True)
+    Path("kept.yaml").touch()
+    world.deploy(declaration(model(Environment={"PGPASSWORD": "hunter22"})))
+    assert cli(f"retire churn --yes --force --save '{save}'").code == 0
+    listed = subprocess.check_output(["git", "status", "--porcelain"], text=True)
+    assert ("hunter22" in Path(save).read_text(), listed) == (True, "?? kept.yaml\n")

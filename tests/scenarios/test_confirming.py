@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.traffic import busy
 from tests.world import DAY, HOUR, MINUTE, ROLLOUT, declaration, model, tracking_policy, two_variants, variant
 
 
@@ -119,3 +120,53 @@ def test_scaling_that_was_never_declared_goes_only_when_that_is_allowed(world):
     assert world.declare(declaration(), 409)["error"]["code"] == "removal_not_allowed"
     world.deploy(declaration(), "?allow_removal=true")
     assert world.all_scaling() == {}
+
+
+@pytest.mark.parametrize(("meanwhile", "status", "count"), [(3, "succeeded", 1), (20, "cancelled", 20)])
+def test_a_sync_that_has_to_wait_does_no_more_than_was_confirmed(deployed, meanwhile, status, count):
+    deployed.create_alarm("errors")
+    deployed.set_alarm("errors", "OK")
+    deployed.declare(declaration(model("v2"), Verify={"Alarms": ["errors"]}))
+    deployed.advance(ROLLOUT)
+    deployed.set_count(3)
+    deployed.advance(2 * MINUTE)
+    deployed.post("rollouts", expected_plan=deployed.post("rollouts", 200, dry_run=True)["plan_id"])
+    deployed.set_count(meanwhile)
+    deployed.settle()
+    assert (deployed.status()["rollout"]["status"], deployed.live("CurrentInstanceCount")["a"]) == (
+        status,
+        count,
+    )
+    assert len(deployed.alerts("since it was confirmed")) == (status == "cancelled")
+
+
+@pytest.mark.parametrize(
+    ("route", "traffic", "actions"),
+    [
+        ("rollback", 600, ["stop_update"]),
+        ("rollouts/2/cancel", 600, ["stop_update"]),
+        ("rollback", 0, ["await_update", "update_endpoint"]),
+    ],
+)
+def test_the_plan_of_a_way_back_during_an_update_says_what_it_will_do(world, route, traffic, actions):
+    busy(world, declaration(variants=[variant(count=4)]), traffic)
+    world.register("v2")
+    world.advance(7 * MINUTE if traffic else MINUTE)
+    plan = world.post(route, 200, dry_run=True)
+    assert ([one["action"] for one in plan["steps"]], plan["findings"]) == (actions, [])
+    assert [(one["before"][-7:], one["after"][-7:]) for one in plan["changes"]] == [("churn/2", "churn/1")]
+    world.advance(MINUTE)
+    world.post(route, 202 if route == "rollback" else 200, expected_plan=plan["plan_id"])
+    world.settle()
+    assert (world.serves(), world.writes().count("UpdateEndpoint")) == ("v1", len(actions))
+
+
+def test_a_rollbacks_plan_lists_no_finding_that_it_would_itself_cause(deployed):
+    deployed.release("v2")
+    assert deployed.post("rollback", 200, dry_run=True)["findings"] == []
+
+
+def test_a_version_that_waits_for_a_misspelt_endpoint_is_announced_once(deployed):
+    deployed.declare(declaration(After={"EndpointName": "stagign"}))
+    deployed.release("v2", "v3")
+    assert (deployed.serves(), len(deployed.alerts("stagign"))) == ("v1", 1)

@@ -108,3 +108,10 @@ def test_a_marker_in_each_place_for_a_secret_reaches_nothing_that_a_viewer_gets(
     ]
     said += [call.params for call in world.box.calls if call.service in ("sqs", "sns", "events")]
     assert MARKER not in json.dumps(said, default=str)
+
+
+def test_a_plan_for_one_value_of_a_secret_does_not_confirm_another(world):
+    world.deploy(with_token("first"))
+    shown = world.declare(with_token("second"), query="?dry_run=true")["plan_id"]
+    world.declare(with_token("third"), 409, f"?expected_plan={shown}")
+    world.declare(with_token("second"), query=f"?expected_plan={shown}")

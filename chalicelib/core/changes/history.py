@@ -19,12 +19,18 @@ class Action(StrEnum):
     MUTED = "muted"
     ROLLOUT_HELD = "rollout_held"
     ROLLOUT_STARTED = "rollout_started"
+    ROLLOUT_PROGRESS = "rollout_progress"
     ROLLOUT_FINISHED = "rollout_finished"
     FINDING_OPENED = "finding_opened"
+    FINDING_CHANGED = "finding_changed"
     FINDING_CLEARED = "finding_cleared"
     SERVING_CHANGED = "serving_changed"
     TRACED = "traced"
     NOTICE = "notice"
+
+
+ONLY_EDITS = (Action.ROLLOUT_PROGRESS, Action.FINDING_CHANGED)
+"""These bring a message up to date, and are worth none of their own."""
 
 
 class Entry(Value):

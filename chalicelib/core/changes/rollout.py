@@ -151,6 +151,8 @@ class Rollout(Origin):
     evidence: tuple[Evidence, ...] = ()
     attempt: int = 0
     """How many rollouts before it met the same passing fault."""
+    confirmed: tuple[str, ...] | None = None
+    """Of a sync whose plan was confirmed, a mark for each change that it may make when its turn comes."""
 
     @property
     def passes(self) -> frozenset[Pass]:

@@ -51,6 +51,8 @@ def judge(situation: Situation, found: list[Finding]) -> State:
     quiet = {*state.drift.quiet, *(finding.key for finding in findings if _told_by_rollout(state, finding))}
     opened = [f for f in findings if f.key not in already | quiet]
     cleared = [f for f in state.drift.findings if f.key not in kept | quiet]
+    values = {f.key: f.actual for f in state.drift.findings if f.kind is Kind.CHANGED}
+    moved = any(values.get(f.key, f.actual) != f.actual for f in findings)
     state = state.having(
         state.drift.with_findings(findings, quiet & kept, {key: absent_since[key] for key in unsure})
     )
@@ -60,6 +62,9 @@ def judge(situation: Situation, found: list[Finding]) -> State:
         entry = _opened(state, opened, at)
         told = state.provenance.told_of(state.provenance.rejections_among(filter(None, rejected)))
         entries.append(entry.but(details=(*entry.details, *told)))
+    elif moved:
+        latest = _opened(state, [f for f in findings if f.key not in quiet], at)
+        entries.append(latest.but(action=Action.FINDING_CHANGED, loud=False, next_command=None))
     if state.controls.muted_until and state.controls.muted_until <= at:
         state = state.having(state.controls.with_mute(None))
         entries = [*entries[: bool(cleared)], _opened(state, list(findings), at)] if findings else entries

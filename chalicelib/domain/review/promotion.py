@@ -39,6 +39,20 @@ def upstream_notices(situation: Situation) -> Iterator[Notice]:
     status = f"sagekeeper status {state.name}"
     for after in state.declaration.after:
         report, prefix = facts.reports.get(after.key), f"upstream {after.key} "
+        unknown = (
+            isinstance(report, Report) and not report.known
+            if after.stack
+            else after.key not in facts.upstream
+        )
+        if unknown and state.applied and state.promotion.newer_versions:
+            yield Notice(
+                key=f"unknown {after.key}",
+                message="New versions wait for an endpoint that is not there",
+                details=(
+                    f"Policy.After names {after}, which sagekeeper does not know. Declare it, or mend the name.",
+                ),
+                next_command=status,
+            )
         if isinstance(report, Report):
             yield from (one.but(key=prefix + one.key) for one in _from_report(situation, after, report))
             continue

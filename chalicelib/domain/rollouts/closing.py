@@ -1,6 +1,6 @@
 """Files a rollout that is over, and words what people are told of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from chalicelib.core.changes.history import Action, Entry
@@ -40,7 +40,7 @@ def close(
         log_group=rollout.log_group,
         details=(
             *filter(None, [ending.error, rollout.cause and rollout.cause.explained]),
-            *(f"{key}: {model}" for key, model in _worth_naming(state, rollout).items()),
+            *models_in_words(state, rollout),
             *(one.summary for one in rollout.evidence if one.summary not in (ending.error or "")),
             *notes,
             *_afterwards(state, rollout, block),
@@ -67,6 +67,16 @@ def entry_for(rollout: Rollout, action: Action, happened: str, at: datetime) -> 
     )
 
 
+def calling_for_help(state: State, happened: str, details: Iterable[str | None], at: datetime) -> State:
+    """The running rollout cannot take a bad model off, and tells the whole channel."""
+    running = state.running
+    assert running is not None
+    entry = entry_for(running.rollout, Action.NOTICE, happened, at).but(
+        details=tuple(filter(None, details)), loud=True, next_command=f"sagekeeper status {state.name}"
+    )
+    return state.having(state.rollouts.run(running.having_called_for_help())).noting(entry)
+
+
 def _leaves_a_bad_build(state: State, rollout: Rollout) -> bool:
     """Whether one serves on that this rollout found bad, or was to take off."""
     if rollout.status is RolloutStatus.SUPERSEDED or state.applied is None:
@@ -84,12 +94,11 @@ def _leaves_a_bad_build(state: State, rollout: Rollout) -> bool:
     return any(bad.origin not in drained for bad in marks)
 
 
-def _worth_naming(state: State, rollout: Rollout) -> dict[str, str]:
+def models_in_words(state: State, rollout: Rollout) -> list[str]:
     """All of a few models, and of many those that changed."""
-    if len(rollout.models) <= _FEW_MODELS:
-        return rollout.models
     before = next((good.models for good in state.serving.good if good.id == rollout.from_revision), {})
-    return {key: model for key, model in rollout.models.items() if before.get(key) != model}
+    few = len(rollout.models) <= _FEW_MODELS
+    return [f"{key}: {model}" for key, model in rollout.models.items() if few or before.get(key) != model]
 
 
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:

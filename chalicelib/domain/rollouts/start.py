@@ -14,6 +14,7 @@ from chalicelib.domain.declaration.revision import Revision
 from chalicelib.domain.desired.resolve import Resolution
 from chalicelib.domain.desired.tracking import applied_version, tracked_keys
 from chalicelib.domain.planning import load
+from chalicelib.domain.planning.confirmed import marks_of_changes
 from chalicelib.domain.planning.planner import aimed, make_plan
 from chalicelib.domain.rollouts import good_revisions, queue
 from chalicelib.domain.rollouts.closing import close, entry_for
@@ -149,6 +150,11 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
         return _cancel(situation, rollout, f"It is blocked: {block}")
     if target is None or (plan.empty and not rollout.trigger.asked_for):
         return _cancel(situation, rollout, "There was nothing left for it to do.")
+    if rollout.confirmed is not None and {*marks_of_changes(situation, target, plan)} - {*rollout.confirmed}:
+        why = "What it would do has changed since it was confirmed, so nothing was done."
+        return close(
+            state, rollout, Ending(status=RolloutStatus.CANCELLED, error=why), seen.at, announced=True
+        )
     if wait and plan.steps:
         return state.having(state.rollouts.waiting_for_a_place(True))
     if seen.endpoint:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Self
 
-from chalicelib.core.changes.history import Action, Entry
+from chalicelib.core.changes.history import ONLY_EDITS, Action, Entry
 from chalicelib.core.changes.rollout import Rollout
 from chalicelib.core.values import Slice, Value
 
-_ALWAYS_HANDED_OVER = (Action.ROLLOUT_STARTED, Action.ROLLOUT_FINISHED, Action.TRACED)
+_ALWAYS_HANDED_OVER = (Action.ROLLOUT_STARTED, Action.ROLLOUT_FINISHED, Action.TRACED, *ONLY_EDITS)
 """Some destination wants these, even if they are no news to a person."""
 
 

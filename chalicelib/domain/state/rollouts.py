@@ -1,5 +1,6 @@
 """An endpoint's rollouts: the one that is held, those that are queued, and the one that runs."""
 
+from collections.abc import Iterable
 from typing import Self
 
 from pydantic import Field
@@ -66,6 +67,10 @@ class Rollouts(Slice):
     def letting_through(self, target: Revision, start: str | None) -> Self:
         """For the request that has just been queued, which is good only while revision `start` serves."""
         return self._with(queue=(self.queue[0].but(from_revision=start), *self.queue[1:]), let_through=target)
+
+    def limiting(self, rollout: Rollout, confirmed: Iterable[str]) -> Self:
+        limited = rollout.but(confirmed=tuple(confirmed))
+        return self._with(queue=tuple(limited if one.id == rollout.id else one for one in self.queue))
 
     def excusing_running(self) -> Self:
         assert self.running is not None

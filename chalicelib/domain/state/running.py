@@ -145,11 +145,16 @@ class Running(Slice):
         return self.rollout.scope.going_back or self.reverting is not None
 
     @property
+    def update_under_way(self) -> BaseStep | None:
+        """The step, if it loads something and has been sent to AWS."""
+        phase = self.phase
+        sent = phase.step if isinstance(phase, Executing) and phase.intent else None
+        return sent if sent and sent.swaps else None
+
+    @property
     def can_brake(self) -> bool:
         """Whether AWS is at an update of this rollout's that carries the brake."""
-        phase = self.phase
-        sent = isinstance(phase, Executing) and isinstance(phase.step, UpdateEndpoint) and phase.intent
-        return bool(sent and self.fleets)
+        return bool(isinstance(self.update_under_way, UpdateEndpoint) and self.fleets)
 
     @property
     def on_its_way_back(self) -> bool:

@@ -4,9 +4,9 @@ from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.steps import AwaitInstances, BaseStep, DeleteCopy, SetInPlace
 from chalicelib.core.documents.difference import canonical
 from chalicelib.core.documents.secrets import masked
-from chalicelib.core.resources.traffic import variant_path, weights
 from chalicelib.core.values import digest
 from chalicelib.domain.declaration.revision import NOTHING, Revision
+from chalicelib.domain.planning.confirmed import marks_of_changes
 from chalicelib.domain.situation import Situation
 
 _FOLLOW_THE_LOAD = ("raise_minimum", "restore_minimums")
@@ -15,10 +15,7 @@ _FOLLOW_THE_LOAD = ("raise_minimum", "restore_minimums")
 def plan_id(situation: Situation, target: Revision | None, plan: Plan) -> str:
     """It leaves out the counts that a scaler moves, and the names that follow from those or from a secret."""
     target, endpoint, moving = target or NOTHING, situation.seen.endpoint, situation.self_moving
-    scaled = {
-        variant_path(target.config, *place) for place in moving if place.variant in weights(target.config)
-    }
-    changes = sorted(digest(one.model_dump(mode="json")) for one in plan.changes if one.path not in scaled)
+    changes = marks_of_changes(situation, target, plan)
     steps = [_told(step) for step in plan.steps if not (moving and _follows_the_load(step))]
     # A new fleet is built with the weights and counts that are live.
     carried = (

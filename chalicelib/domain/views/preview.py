@@ -17,6 +17,8 @@ from chalicelib.domain.drift.endpoint import traffic_differences
 from chalicelib.domain.planning.replace import CLOUDFORMATION_TAG
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import Pins
+from chalicelib.domain.state.running import Running
+from chalicelib.domain.state.state import State
 from chalicelib.domain.views.plan_id import plan_id
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.gate import Waiting
@@ -83,11 +85,12 @@ class PlanChanged(Conflict):
 def preview(situation: Situation, target: Revision | None, plan: Plan) -> Preview:
     state = situation.state
     notes, status = plan.notes, status_of(state)
+    undone = _update_to_undo(state)
     if not state.declaration.manages:
         plan, notes = Plan(), ("The endpoint is only observed, so nothing will be changed.",)
-    elif state.running:
+    elif state.running and not undone:
         notes += (f"Rollout {state.running.rollout.id} is under way. This plan starts from what serves now.",)
-    return Preview(
+    outlook = Preview(
         endpoint=state.name,
         plan_id=plan_id(situation, target, plan),
         mode=state.declaration.mode,
@@ -106,6 +109,32 @@ def preview(situation: Situation, target: Revision | None, plan: Plan) -> Previe
         findings=state.drift.findings,
         overwrites=tuple(finding.path for finding in state.drift.findings if _overwrites(plan, finding)),
     )
+    return _undoing(outlook, undone, target) if undone and target else outlook
+
+
+def _update_to_undo(state: State) -> Running | None:
+    running = state.running
+    asked = any(one.scope.going_back and one.scope.content for one in state.rollouts.queue)
+    if running and running.update_under_way and not running.goes_back and (asked or running.braking):
+        return running if state.declaration.manages else None
+    return None
+
+
+def _undoing(outlook: Preview, running: Running, target: Revision) -> Preview:
+    """Until an update has ended the old fleet counts as serving, so the planner finds nothing to undo."""
+    update, whose = running.update_under_way, f"the update of rollout {running.rollout.id}"
+    if running.can_brake and not running.called_for_help:
+        stop = f"Stop {whose}, so that AWS returns the traffic to the old fleet"
+        steps = [PlannedStep(action="stop_update", description=stop)]
+    else:
+        steps = [PlannedStep(action="await_update", description=f"Wait for {whose}, which AWS cannot stop")]
+        if update and not outlook.fleet_swaps:
+            steps.append(PlannedStep(action=update.action, description=f"Go back to revision {target.id}"))
+            outlook = outlook.but(fleet_swaps=1, new_fleet=running.executing.plan.new_fleet)
+    return outlook.but(
+        changes=tuple(map(_change, target.differences(running.target))),
+        steps=(*steps, *outlook.steps),
+    ).also_about(running.target.id, [step.action for step in steps])
 
 
 def with_edits(outlook: Preview, old: Declaration | None, new: Declaration) -> Preview:
@@ -168,7 +197,7 @@ def _change(difference: Difference) -> Change:
 
 
 def _overwrites(plan: Plan, finding: Finding) -> bool:
-    if finding.kind is Kind.CHANGED or finding.kind is Kind.REJECTED_VERSION:
+    if finding.kind in (Kind.CHANGED, Kind.REJECTED_VERSION, Kind.BAD_MODEL):
         return any(overlap(finding.path, change.path) for change in plan.changes)
     # A new config leaves behind whatever was stale or missing about the old one.
     replaced = any(isinstance(step, Move) for step in plan.steps)

@@ -188,10 +188,9 @@ def _why_queued(state: State) -> str | None:
 def _behind_an_update(state: State) -> str | None:
     """Somebody who is going back needs to know whether the bad revision still gains traffic meanwhile."""
     running = state.running
-    if not (state.rollouts.queue[0].scope.going_back and running and running.plan) or running.goes_back:
+    if not (state.rollouts.queue[0].scope.going_back and running and running.update_under_way):
         return None
-    step = running.executing.step
-    if not (step and step.swaps and running.executing.intent):
+    if running.goes_back:
         return None
     if running.can_brake and not running.called_for_help:
         return f"The update of rollout {running.rollout.id} is being stopped, and its traffic returns to the old fleet."

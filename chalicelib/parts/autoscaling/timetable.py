@@ -1,7 +1,9 @@
 """When scheduled actions fire. A detached target's actions are gone, so we fire them in their place."""
 
 import re
+from calendar import SATURDAY, monthrange
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -9,6 +11,7 @@ from cronsim import CronSim, CronSimError
 from chalicelib.core.values import Json
 from chalicelib.parts.autoscaling.spec import BOUNDS, Target, actions
 
+_YEAR = timedelta(days=366)
 _UNITS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 
@@ -91,15 +94,30 @@ def _cron_fields(action: Json) -> list[str]:
 
 
 def _last_cron(action: Json, until: datetime) -> datetime | None:
-    *fields, weekday, years = _cron_fields(action)
+    minute, hour, day, month, weekday, years = _cron_fields(action)
+    # cronsim has no W after a number. Such a day is a weekday, two days from that number at most.
+    near = int(found[1]) if (found := re.fullmatch(r"(\d+)W", day)) else None
+    day = f"{max(near - 2, 1)}-{min(near + 2, 31)}" if near else day
     # AWS counts Sunday as 1, and cron as 0. A number after # or / is not a day.
     weekday = "6" if weekday == "L" else re.sub(r"(?<![#/\d])\d", lambda day: str(int(day[0]) - 1), weekday)
     try:
         local = (until + timedelta(seconds=1)).astimezone(_zone(action))
-        time = next(CronSim(" ".join([*fields, weekday]), local, reverse=True), None)
+        times = CronSim(" ".join([minute, hour, day, month, weekday]), local, reverse=True)
+        # No month may have that day, so the search needs an end.
+        times_since = takewhile(lambda one: near is None or one > local - _YEAR, times)
+        time = next(
+            (one for one in times_since if near is None or one.day == _nearest_weekday(one, near)), None
+        )
     except CronSimError:
         return None
     return time if time and any(_is_year(time.year, term) for term in years.split(",")) else None
+
+
+def _nearest_weekday(month: datetime, day: int) -> int | None:
+    """It never lies in another month."""
+    length = monthrange(month.year, month.month)[1]
+    weekdays = (one for one in range(1, length + 1) if month.replace(day=one).weekday() < SATURDAY)
+    return min(weekdays, key=lambda one: abs(one - day)) if day <= length else None
 
 
 def _is_year(year: int, term: str) -> bool:

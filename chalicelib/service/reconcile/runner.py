@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from chalicelib.aws.errors import AwsError, Meaning
 from chalicelib.core.changes.finding import PATIENCE
-from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.outcome import (
     Blame,
     Displaced,
@@ -21,9 +20,10 @@ from chalicelib.core.changes.rollout import RolloutStatus, StepStatus
 from chalicelib.core.changes.steps import AwaitInstances, Bake, BaseStep, Invoke, PutComponent, Trial, Watch
 from chalicelib.core.documents.secrets import scrubbed
 from chalicelib.domain.provenance.periods import with_update
-from chalicelib.domain.rollouts.closing import entry_for
+from chalicelib.domain.rollouts.closing import calling_for_help
 from chalicelib.domain.rollouts.finish import finish
 from chalicelib.domain.rollouts.interrupts import interrupted, paused
+from chalicelib.domain.rollouts.milestones import with_milestone
 from chalicelib.domain.state.running import Ending
 from chalicelib.platform import log
 from chalicelib.service.context import Service
@@ -62,6 +62,7 @@ def run_steps(service: Service, progress: Progress) -> Later | None:
         ):
             progress.running = running.past_step(StepStatus.SKIPPED)
         elif later := _take_in(progress, phase.step, _unless_paused(service, progress, phase.step)):
+            progress.state = with_milestone(progress.state, running, now)
             return later
     return Later(0, "There are more steps") if progress.state.running and progress.running.plan else None
 
@@ -159,11 +160,7 @@ def _call_for_help(progress: Progress, step: BaseStep, why: str) -> None:
     if not running.goes_back or step.part or running.called_for_help or running.rollout.attempt:
         return
     details = (why, "It goes on trying. Any rollout that you ask for takes over.")
-    entry = entry_for(running.rollout, Action.NOTICE, "cannot go back yet", progress.aws.clock.now())
-    progress.running = running.having_called_for_help()
-    progress.state = progress.state.noting(
-        entry.but(details=details, loud=True, next_command=f"sagekeeper status {progress.state.name}")
-    )
+    progress.state = calling_for_help(progress.state, "cannot go back yet", details, progress.aws.clock.now())
 
 
 def _stop_displaced(progress: Progress, found: Displaced) -> None:

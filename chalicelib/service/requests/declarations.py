@@ -4,7 +4,7 @@ from chalicelib.aws.errors import AwsError, OutOfTime
 from chalicelib.core.changes.plan import Plan
 from chalicelib.core.changes.rollout import SYNC, Origin, Scope, Trigger
 from chalicelib.core.documents.difference import shown
-from chalicelib.core.documents.secrets import AS_DEPLOYED, key_of, masked, secrets_in
+from chalicelib.core.documents.secrets import AS_DEPLOYED, key_of, secrets_in
 from chalicelib.core.errors import Conflict, NotFound
 from chalicelib.core.values import Json
 from chalicelib.domain.adoption import Unadoptable, adopt
@@ -170,9 +170,9 @@ def _with_declaration(
     situation = reviewed.situation
     removes = (*removals(before, situation.state), *along)
     outlook = with_edits(outlook, before, declaration)
-    outlook = outlook.also_about(
-        masked(declaration.document), before and masked(before.document), before == declaration, removes
-    )
+    # With the salt, the id follows the secrets and gives none away.
+    documents = [one.document for one in (declaration, before) if one]
+    outlook = outlook.also_about(documents, old.salt if secrets_in(documents) else None, removes)
     later = () if outlook.refusal else strategy.warnings(situation)
     return reviewed, outlook.but(removes=removes, notes=(*outlook.notes, *later))
 

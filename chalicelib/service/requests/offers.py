@@ -67,7 +67,7 @@ def offer(service: Service, state: State, button: Button) -> Offer:
                 "out_of_date", preview.refusal.message if preview.refusal else "Nothing is left to do."
             )
         steps, changes = [one.description for one in preview.steps], [_change(c) for c in preview.changes]
-        plan = (*preview.notes, *steps) if button.verb is Verb.CANCEL else (*changes, *steps, *preview.notes)
+        plan = (*steps, *preview.notes) if button.verb is Verb.CANCEL else (*changes, *steps, *preview.notes)
         made = Offer(button=button, plan=plan, revision=preview.revision, target=preview.target_revision)
     return made.but(button=button.but(plan=digest([made.plan, made.revision, made.target], 24)))
 
@@ -95,7 +95,7 @@ def _candidates(state: State, topic: Topic, subject: str) -> Iterator[Verb]:
     elif (running := state.running) and running.rollout.id == subject:
         if running.inconclusive:
             yield Verb.PROMOTE
-        # Any other rollout sends its update within seconds, and cannot be cancelled after that.
+        # Any other rollout sends its update within seconds, and cannot be stopped after that.
         if (running.ramp or (running.can_brake and not running.braking)) and not running.ending:
             yield Verb.CANCEL
     elif idle and (last := runs.finished) and last.id == subject and not last.scope.going_back:

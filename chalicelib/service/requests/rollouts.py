@@ -8,6 +8,7 @@ from chalicelib.core.changes.rollout import Asker, Rollout, Trigger
 from chalicelib.core.errors import Conflict
 from chalicelib.core.values import Value
 from chalicelib.domain.declaration.revision import NOTHING
+from chalicelib.domain.planning.confirmed import marks_of_changes
 from chalicelib.domain.requests import roll_back as rolling_back
 from chalicelib.domain.requests import roll_out as rolling_out
 from chalicelib.domain.requests.choices import RolloutRequest, packages_in
@@ -146,7 +147,9 @@ def _request(
             state = review(situation.with_state(accepted.state)).state
             rollout = state.rollouts.newest_queued
             if options.dry_run or options.expected_plan:
-                outlook = preview(situation.with_state(state), accepted.target, accepted.plan)
+                # The findings are those that stand without the request.
+                shown = situation.with_state(state.having(review(situation).state.drift))
+                outlook = preview(shown, accepted.target, accepted.plan)
                 outlook = outlook.also_about(accepted.target and accepted.target.id, state.spec.pins.summary)
                 # The pins that a request sets are already among its changes.
                 if state.spec.pins == old.spec.pins:
@@ -155,6 +158,9 @@ def _request(
                 if options.dry_run:
                     answers.append(Answer(state=old, preview=outlook))
                     return old
+                if rollout and rollout.trigger is Trigger.SYNC:
+                    confirmed = marks_of_changes(situation, accepted.target, accepted.plan)
+                    state = state.having(state.rollouts.limiting(rollout, confirmed))
         if options.key:
             receipt = Receipt(
                 key=options.key, request=options.request, rollout=rollout and rollout.id, at=service.now()

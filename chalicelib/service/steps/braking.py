@@ -5,13 +5,12 @@ from datetime import timedelta
 
 from chalicelib.aws import brake
 from chalicelib.aws.errors import AwsError, Meaning
-from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.outcome import Later
 from chalicelib.core.changes.rollout import RolloutStatus
 from chalicelib.core.changes.steps import Guard, UpdateEndpoint
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.packages import describe_model
-from chalicelib.domain.rollouts.closing import entry_for
+from chalicelib.domain.rollouts.closing import calling_for_help
 from chalicelib.domain.state.running import Ending, Fleets
 from chalicelib.platform import log
 from chalicelib.service.steps.progress import POLL, Progress
@@ -80,7 +79,11 @@ def watch(guard: Guard, fleets: Fleets, progress: Progress, endpoint: Endpoint, 
         )
         return Later(until_the_next_minute(now) if guard.subjects else POLL, " ".join([*evidence, stage]))
     if now - braking.since > _TIME_TO_STOP and not (starting or progress.running.called_for_help):
-        _call_for_help(progress, braking.ending)
+        details = (
+            braking.ending.error,
+            "AWS has not acted on the alarm. It goes back once the update has ended.",
+        )
+        progress.state = calling_for_help(progress.state, "cannot be stopped", details, now)
     progress.commit()
     brake.trip(progress.aws.cloudwatch, guard.brake)
     return Later(_POLL_WHILE_BRAKING, f"Stopping the update. {stage}")
@@ -99,15 +102,3 @@ def release(progress: Progress) -> None:
         if error.meaning is not Meaning.DENIED:
             return
     progress.change(progress.state.serving.with_brake(None))
-
-
-def _call_for_help(progress: Progress, ending: Ending) -> None:
-    entry = entry_for(progress.running.rollout, Action.NOTICE, "cannot be stopped", progress.aws.clock.now())
-    details = (
-        *filter(None, [ending.error]),
-        "AWS has not acted on the alarm. It goes back once the update has ended.",
-    )
-    progress.running = progress.running.having_called_for_help()
-    progress.state = progress.state.noting(
-        entry.but(details=details, loud=True, next_command=f"sagekeeper status {progress.state.name}")
-    )

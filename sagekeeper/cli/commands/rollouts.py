@@ -146,11 +146,11 @@ def resume(
     return Exit.PENDING if status["waiting"] == "frozen" and not despite_freeze else Exit.FINE
 
 
-def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
-    """Reports a rollout that the service has accepted."""
+def watch(shell: Shell, name: str, accepted: Json, no_wait: bool, keys: Pairs = None) -> Exit:
+    """Reports a rollout that the service has accepted. `keys` are the models that the request named."""
     if accepted["trigger"] == "rollback":
-        few = 0 < len(accepted["models"]) <= _MOST_NAMED
-        models = ", ".join(accepted["models"].values()) if few else f"revision {accepted['revision']}"
+        named = [model for key, model in accepted["models"].items() if not keys or key in keys]
+        models = ", ".join(named) if 0 < len(named) <= _MOST_NAMED else f"revision {accepted['revision']}"
         shell.out.say("Going back to ", "the earlier weights" if accepted["weights_only"] else models)
         show_waiting(shell.out, shell.api.call("GET", at(name)))
     if no_wait:
@@ -164,7 +164,7 @@ def watch(shell: Shell, name: str, accepted: Json, no_wait: bool) -> Exit:
 
 def _start(shell: Shell, name: str, route: str, body: Json, no_wait: bool) -> Exit:
     reply = _send(shell, name, route, body)
-    return preview(shell, reply) if body["dry_run"] else watch(shell, name, reply, no_wait)
+    return preview(shell, reply) if body["dry_run"] else watch(shell, name, reply, no_wait, body["models"])
 
 
 def _send(shell: Shell, name: str, route: str, body: Json) -> Json:

@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any, NamedTuple
 
 from chalicelib.core.documents.normal_form import COMPONENTS
+from chalicelib.core.documents.secrets import secrets_in
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.packages import in_group, version_number
 from chalicelib.core.values import digest
@@ -17,6 +18,7 @@ from chalicelib.parts.autoscaling.spec import key_of
 from sagekeeper.cli.account.writing import dump
 from sagekeeper.cli.files.reader import BRINGS_BACK, read
 from sagekeeper.cli.outcome import Failure, Json
+from sagekeeper.cli.retiring.git import keep_out_of_git
 
 _SERVED = "# What served, by which retire checks this file: "
 
@@ -170,6 +172,8 @@ def save(file: Path, name: str, endpoint: Endpoint | None, saved: Saved, declare
         )
     text += f"{_SERVED}{' '.join(sorted(saved.marks))}\n"
     try:
+        if secrets_in([saved.document, declared]):
+            keep_out_of_git(file)
         # It holds the containers' environment, and only its owner may read a temporary file.
         with TemporaryDirectory(dir=file.parent, prefix=".retiring") as folder:
             with NamedTemporaryFile(dir=folder, delete=False) as stream:
