@@ -26,12 +26,10 @@ class Button(Value):
     topic: Topic
     subject: str
     plan: str = ""
-    """A hash of what it was shown to do. If it would now do anything else, it is out of date."""
+    """The id of the plan that it was shown with. If it would now do anything else, it is out of date."""
 
 
 class Offer(Value):
     button: Button
     plan: tuple[str, ...]
     """What the person is asked to confirm."""
-    revision: str | None = None
-    target: str | None = None

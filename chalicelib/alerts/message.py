@@ -12,6 +12,7 @@ from chalicelib.alerts.buttons import Offer
 from chalicelib.core.changes.history import Action
 from chalicelib.core.changes.rollout import SERVICE, RolloutStatus
 from chalicelib.core.values import Json
+from chalicelib.core.words import counted
 
 # Slack takes 50 blocks, 3,000 characters in a section, and 40,000 in the fallback text.
 _LONGEST_SECTION = 2900
@@ -42,7 +43,7 @@ def slack_message(alerts: Sequence[Alert], account: str, region: str) -> Json:
         command, page = alert.remedy, f"/{alert.endpoint}"
     else:
         endpoints = Counter(alert.endpoint for alert in alerts)
-        title = f"📋 {len(alerts)} alerts on {len(endpoints)} endpoint{'s' * (len(endpoints) > 1)}"
+        title = f"📋 {len(alerts)} alerts on {counted(len(endpoints), 'endpoint')}"
         lines = [_fitted(_digest_line(alert), _LONGEST_DIGEST_LINE) for alert in alerts]
         sections = [
             "\n".join(lines[i : i + _LINES_A_SECTION]) for i in range(0, len(lines), _LINES_A_SECTION)

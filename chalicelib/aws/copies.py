@@ -52,7 +52,7 @@ class Copies:
         rechecks: bool = False,
     ) -> None:
         self._clock, self._load, self._began = clock, load, clock.now()
-        self._rechecks = _RECHECKS_A_LOOK * rechecks
+        self._rechecks = _RECHECKS_A_LOOK if rechecks else 0
         self._stored, self._used = Cache(), set[str]()
         self.quick, self.in_use, self.reads, self.overdue = quick, False, 0, False
         self.stamps: dict[str, str] = {}
@@ -95,7 +95,7 @@ class Copies:
         if not self.in_use:
             return read()
         self._used.add(key)
-        life = _TRUSTED_FOR if self.quick else _WHILE_UNFINISHED * self.continued
+        life = _TRUSTED_FOR if self.quick else _WHILE_UNFINISHED if self.continued else timedelta(0)
         if (copy := self._stored.listed.get(key)) and copy.mark == mark and self._began - copy.at < life:
             return _adapter(kind).validate_python(copy.value)  # type: ignore[no-any-return]
         value = read()

@@ -1,8 +1,7 @@
 """The listings that show which of a large endpoint's models and packages have changed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
-from functools import partial
 from os.path import commonprefix
 
 from chalicelib.aws import registry
@@ -11,7 +10,7 @@ from chalicelib.aws.copies import Copies
 from chalicelib.aws.sagemaker import PAGE_SIZE
 from chalicelib.core.resources.fingerprint import ABSENT, time_fingerprint
 from chalicelib.core.resources.packages import Version, group_arn, group_name
-from chalicelib.core.values import digest
+from chalicelib.core.values import Json, digest
 
 _IN_ORDER = {"SortBy": "CreationTime", "SortOrder": "Ascending", "MaxResults": PAGE_SIZE}
 _LAG = timedelta(minutes=1)
@@ -27,19 +26,18 @@ def model_marks(
     """
     prefix = commonprefix(list(loaded))  # noqa: RUF071 (names are not paths)
 
-    def page(token: str | None, **filters: object) -> tuple[list[tuple[str, str]], str | None]:
-        filters |= {"NameContains": prefix} if prefix else {}
-        items, token = client.page("ListModels", "Models", token, **_IN_ORDER, **filters)
-        return [(one["ModelName"].lower(), time_fingerprint(one["CreationTime"])) for one in items], token
+    filters = _IN_ORDER | ({"NameContains": prefix} if prefix else {})
+
+    def marked(models: Iterable[Json]) -> list[tuple[str, str]]:
+        return [(one["ModelName"].lower(), time_fingerprint(one["CreationTime"])) for one in models]
+
+    def page(token: str | None) -> tuple[list[tuple[str, str]], str | None]:
+        items, token = client.page("ListModels", "Models", token, **filters)
+        return marked(items), token
 
     found, began = copies.pages("models", tuple[str, str], page, prefix)
     if copies.quick or copies.continued:
-        since = partial(page, CreationTimeAfter=began - _LAG)
-        newer, token = since(None)
-        while token:
-            more, token = since(token)
-            newer += more
-        found += newer
+        found += marked(client.each("ListModels", "Models", CreationTimeAfter=began - _LAG, **filters))
     marks = dict(found)
     return {name: marks.get(name.lower(), ABSENT) for name in names if name.startswith(prefix)}
 

@@ -23,7 +23,7 @@ from chalicelib.domain.observation import Observation
 from chalicelib.domain.state.serving import GoodRevision
 from chalicelib.domain.state.state import State
 from chalicelib.gates import rollout_wait
-from chalicelib.gates.gate import Moment, Wait
+from chalicelib.gates.gate import Wait
 from chalicelib.parts import PARTS
 from chalicelib.parts.part import Live, Memory, Part, PartView
 
@@ -72,9 +72,9 @@ class Situation:
     def halvings(self) -> int:
         return self.state.running.halvings if self.state.running else 0
 
-    def wait_for(self, passes: Set[Pass], moment: Moment) -> Wait | None:
+    def wait_for(self, passes: Set[Pass], *, starting: bool = False) -> Wait | None:
         facts = self.seen.gates.but(own_freeze=self.state.controls.freeze)
-        return rollout_wait(passes, moment, facts, self.seen.at)
+        return rollout_wait(passes, facts, self.seen.at, starting=starting)
 
     def view(
         self, part: Part[Live, Memory], revision: Revision | None, scope: Scope | None = None

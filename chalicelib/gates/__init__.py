@@ -6,7 +6,7 @@ from datetime import datetime
 from chalicelib.core.changes.rollout import Pass
 from chalicelib.gates import freeze, grant, hold, place, soak, stage, suspect, upstream, window
 from chalicelib.gates.facts import GateFacts
-from chalicelib.gates.gate import Candidate, Moment, RolloutGate, VersionGate, Wait
+from chalicelib.gates.gate import Candidate, RolloutGate, VersionGate, Wait
 
 VERSION_GATES: tuple[VersionGate, ...] = (
     stage.wait,
@@ -24,6 +24,7 @@ def version_wait(candidate: Candidate, facts: GateFacts, at: datetime) -> Wait |
     return next(filter(None, (gate(candidate, facts, at) for gate in VERSION_GATES)), None)
 
 
-def rollout_wait(passes: Set[Pass], moment: Moment, facts: GateFacts, at: datetime) -> Wait | None:
-    """Why a rollout with these passes may not go on."""
-    return next(filter(None, (gate(passes, moment, facts, at) for gate in ROLLOUT_GATES)), None)
+def rollout_wait(passes: Set[Pass], facts: GateFacts, at: datetime, *, starting: bool = False) -> Wait | None:
+    """Why a rollout with these passes may not go on. It needs a place only to start."""
+    passes = passes if starting else {*passes, Pass.PLACE}
+    return next(filter(None, (gate(passes, facts, at) for gate in ROLLOUT_GATES)), None)

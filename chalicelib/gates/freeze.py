@@ -5,10 +5,10 @@ from datetime import datetime
 
 from chalicelib.core.changes.rollout import Pass
 from chalicelib.gates.facts import Freeze, GateFacts
-from chalicelib.gates.gate import Moment, Wait, Waiting
+from chalicelib.gates.gate import Wait, Waiting
 
 
-def wait(passes: Set[Pass], moment: Moment, facts: GateFacts, at: datetime) -> Wait | None:
+def wait(passes: Set[Pass], facts: GateFacts, at: datetime) -> Wait | None:
     freeze = in_force(at, facts.own_freeze, facts.shared.freeze)
     if freeze is None or Pass.FREEZE in passes:
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Set
 from datetime import datetime, timedelta
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 
 from chalicelib.core.changes.rollout import Pass
 from chalicelib.core.documents.difference import short_name
@@ -72,13 +72,5 @@ class Candidate(Value):
         return short_name(self.version.arn)
 
 
-class Moment(Enum):
-    REQUEST = auto()
-    QUEUE = auto()
-    START = auto()
-    RUNNING = auto()
-    """Before each step, until one has changed what serves."""
-
-
 VersionGate = Callable[[Candidate, GateFacts, datetime], Wait | None]
-RolloutGate = Callable[[Set[Pass], Moment, GateFacts, datetime], Wait | None]
+RolloutGate = Callable[[Set[Pass], GateFacts, datetime], Wait | None]

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from chalicelib.core.changes.rollout import Pass
 from chalicelib.gates.facts import GateFacts, Shared
-from chalicelib.gates.gate import Moment, Wait
+from chalicelib.gates.gate import Wait
 
 IN_LINE = "Its rollout waits for a place: as many automatic ones are running as MaxAutomaticRollouts allows."
 
@@ -20,9 +20,9 @@ class Need(Enum):
     HOLDING = auto()
 
 
-def wait(passes: Set[Pass], moment: Moment, facts: GateFacts, at: datetime) -> Wait | None:
+def wait(passes: Set[Pass], facts: GateFacts, at: datetime) -> Wait | None:
     running = facts.shared.running
-    if moment is not Moment.START or Pass.PLACE in passes or facts.endpoint in running:
+    if Pass.PLACE in passes or facts.endpoint in running:
         return None
     return Wait(reason=None, message=IN_LINE) if len(running) >= facts.places else None
 
@@ -31,7 +31,7 @@ def taking(shared: Shared, judged_by: GateFacts, at: datetime) -> Shared:
     """With a place for the endpoint, unless the last has gone or a package has failed since it was judged."""
     name = judged_by.endpoint
     if shared.suspects.keys() - judged_by.shared.suspects.keys() or wait(
-        frozenset(), Moment.START, judged_by.but(shared=shared), at
+        frozenset(), judged_by.but(shared=shared), at
     ):
         return following(shared, name, Need.WAITING)
     return following(shared.but(running=shared.running | {name: at}), name, Need.HOLDING)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -59,8 +58,11 @@ class States:
             return State(name=name, salt=self._salt.value())
         fields, stored = json.loads(head["head"]), {}
         for field, address in head["documents"].items():
-            with suppress(*[LostDocument] * (field in _REDISCOVERED)):
+            try:
                 fields[field], stored[field] = self._documents.read(name, address), address
+            except LostDocument:
+                if field not in _REDISCOVERED:
+                    raise
         current = brought_up_to_date(fields, partial(self._revision, name))
         # What has been changed is no longer at its address.
         unchanged = {

@@ -4,12 +4,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from boto3.dynamodb.types import Binary, TypeDeserializer, TypeSerializer
 
 if TYPE_CHECKING:
-    from types_boto3_dynamodb import DynamoDBClient
+    from types_boto3_dynamodb import DynamoDBClient, QueryPaginator
 
 Item = dict[str, Any]
 
@@ -114,20 +115,21 @@ class Table:
         if first > last:
             return
         request: dict[str, Any] = {"ProjectionExpression": f"sk, data_format, {only}"} if only else {}
-        while True:
-            reply = self._client.query(
-                TableName=self._name,
-                KeyConditionExpression="pk = :pk AND sk BETWEEN :first AND :last",
-                ExpressionAttributeValues=_wire({":pk": pk, ":first": first, ":last": last}),
-                ScanIndexForward=not backwards,
-                ConsistentRead=consistent,
-                Limit=page,
-                **request,
-            )
+        pages = self._queries.paginate(
+            TableName=self._name,
+            KeyConditionExpression="pk = :pk AND sk BETWEEN :first AND :last",
+            ExpressionAttributeValues=_wire({":pk": pk, ":first": first, ":last": last}),
+            ScanIndexForward=not backwards,
+            ConsistentRead=consistent,
+            PaginationConfig={"PageSize": page},
+            **request,
+        )
+        for reply in pages:
             yield from map(_plain, reply["Items"])
-            if "LastEvaluatedKey" not in reply:
-                return
-            request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+    @cached_property
+    def _queries(self) -> "QueryPaginator":
+        return self._client.get_paginator("query")
 
     def put_text(self, pk: str, sk: str, text: str, expires: datetime | None = None) -> None:
         """For a key that always holds the same text. The first part goes last, so none is read half written."""

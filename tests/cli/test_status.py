@@ -69,3 +69,20 @@ def test_a_stale_config_shows_the_fields_that_differ_beside_its_model(world, cli
     world.post("check", 200)
     world.replace_config("new", kind="ml.c5.xlarge")
     assert 'InstanceType: loaded "ml.m5.large", now "ml.c5.xlarge"' in cli("check churn").out
+
+
+def test_check_is_2_while_an_alarm_without_data_leaves_what_serves_unverified(deployed, cli):
+    deployed.create_alarm("errors")
+    deployed.declare(declaration(Verify={"Alarms": ["errors"], "BakeSeconds": 60}))
+    deployed.release("v2")
+    deployed.settle()
+    result = cli("check churn")
+    assert (deployed.serves(), result.code, "has not been verified" in result.out) == ("v2", 2, True)
+
+
+def test_versions_is_2_only_while_a_version_waits(deployed, cli):
+    assert cli("versions churn").code == 0
+    deployed.declare(declaration(OnApproval="hold"))
+    deployed.register("v2")
+    deployed.advance(MINUTE)
+    assert cli("versions churn").code == 2

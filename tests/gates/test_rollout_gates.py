@@ -1,7 +1,7 @@
 from chalicelib.core.changes.rollout import GOING_BACK, Asker, Scope, passes_of
 from chalicelib.gates import rollout_wait
 from chalicelib.gates.facts import GateFacts, Shared
-from chalicelib.gates.gate import Moment, Waiting
+from chalicelib.gates.gate import Waiting
 from tests.tables import DAY, FULL, HOUR, NOW, freeze, table
 
 ASKERS = {
@@ -10,6 +10,7 @@ ASKERS = {
     "a rejection": passes_of(Asker.SERVICE, GOING_BACK),
     "a rollback": passes_of(Asker.PERSON, GOING_BACK),
 }
+MOMENTS = ("starting", "at any other")
 FORWARD = ("an approval", "a request")
 
 
@@ -19,13 +20,13 @@ def stopped(**facts):
     return {
         (who, moment): wait.reason
         for who, passes in ASKERS.items()
-        for moment in Moment
-        if (wait := rollout_wait(passes, moment, facts, NOW))
+        for moment in MOMENTS
+        if (wait := rollout_wait(passes, facts, NOW, starting=moment == "starting"))
     }
 
 
 def always(reason, askers):
-    return {(who, moment): reason for who in askers for moment in Moment}
+    return {(who, moment): reason for who in askers for moment in MOMENTS}
 
 
 @table(
@@ -41,7 +42,7 @@ def always(reason, askers):
         ),
         "the limit stops only the start of automatic work": (
             {"shared": FULL},
-            {("an approval", Moment.START): None},
+            {("an approval", "starting"): None},
         ),
         "one place is left": ({"shared": FULL, "places": 2}, {}),
         "it holds the place itself": ({"shared": Shared(running={"churn": NOW})}, {}),
@@ -64,4 +65,4 @@ def test_who_waits_at_which_moment(given, answer):
 )
 def test_two_freezes_last_as_long_as_the_longer(given, answer):
     facts = GateFacts(own_freeze=freeze(given[0]), shared=Shared(freeze=freeze(given[1])))
-    assert rollout_wait(frozenset(), Moment.QUEUE, facts, NOW).until == answer
+    assert rollout_wait(frozenset(), facts, NOW).until == answer

@@ -280,3 +280,14 @@ def test_a_new_fleet_that_aws_could_not_take_back_is_replaced(world):
         "v1",
         "InService",
     )
+
+
+@slow
+def test_a_tripped_brake_that_could_not_be_deleted_does_not_stop_the_next_update(world):
+    into_the_canary(world)
+    world.fault({"operation": "DeleteAlarms", "effect": "deny"})
+    world.post("rollouts/2/cancel", 200)
+    world.settle()
+    world.register("v3")
+    world.advance(MINUTE)
+    assert (ended(world)["status"], world.serves(), brakes(world)) == ("succeeded", "v3", [])

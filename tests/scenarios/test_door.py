@@ -12,8 +12,11 @@ from tests.world import (
     ROLE,
     ROLLOUT,
     World,
+    adapter,
     artifact,
+    component,
     declaration,
+    hosting,
     model,
     tracked,
     variant,
@@ -233,3 +236,16 @@ def test_a_held_version_that_is_overwritten_says_so_and_how_to_load_it(world):
     world.post("rollouts", models={"main": 2})
     world.settle()
     assert world.serves() == "v2"
+
+
+def test_the_advice_for_an_overwritten_adapter_loads_it(world):
+    upload(world, "v1")
+    upload(world, "lora")
+    world.deploy(hosting({"chat": component(), "lora": adapter("chat", "lora")}))
+    etag = upload(world, "lora", "second")
+    world.post("check", 200)
+    world.advance(MINUTE)
+    assert world.alerts("stale_artifact")[0].endswith("Next: sagekeeper rollout churn --restart")
+    world.post("rollouts", restart=True)
+    world.settle()
+    assert (answer(world, InferenceComponentName="lora")["etag"], world.kinds()) == (etag, [])

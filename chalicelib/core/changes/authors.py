@@ -45,7 +45,8 @@ class Decision(Value):
         verb = {"Approved": "approved", "Rejected": "rejected"}.get(
             self.status or "", f"set to {self.status}"
         )
-        by, note = f" by {self.actor}" * bool(self.actor), f": {self.note}" * bool(self.note)
+        by = f" by {self.actor}" if self.actor else ""
+        note = f": {self.note}" if self.note else ""
         return f"{version} was {verb}{by}{note}"
 
 

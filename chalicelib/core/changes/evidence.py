@@ -50,8 +50,10 @@ class Measured(Value):
         latency = (
             f", mean {self.mean_ms:.0f} ms, p99 {self.p99_ms:.0f} ms" if self.mean_ms and self.p99_ms else ""
         )
-        return f"{self.requests:,} requests" + (
-            f", {self.error_rate:.2%} errors{latency}" * bool(self.requests)
+        return (
+            f"{self.requests:,} requests, {self.error_rate:.2%} errors{latency}"
+            if self.requests
+            else "0 requests"
         )
 
 

@@ -223,7 +223,7 @@ class Bake(Watch):
     """The variants or components that have changed."""
 
     def __str__(self) -> str:
-        watched = ", ".join([*self.alarms, *["errors and latency"] * bool(self.metrics)])
+        watched = ", ".join([*self.alarms, "errors and latency"] if self.metrics else self.alarms)
         return f"Bake for {self.seconds} seconds" + (f", watching {watched}" if watched else "")
 
 

@@ -79,7 +79,7 @@ def judge(case: Case) -> Judgement:
     new, least, due = pooled(pair.new for pair in own), case.limits.min_invocations, case.elapsed >= case.end
     if new.requests < least:
         # The requests of its last minutes may yet make up the number.
-        patience = case.lag + max(case.seconds * bool(new.requests), case.uncounted)
+        patience = case.lag + max(case.seconds if new.requests else 0, case.uncounted)
         return _undecided(case, patience, f"only {new.requests} of the {least} requests needed")
     if why := _over_a_limit([pair.new for pair in own], case.limits, due):
         return Judgement(Verdict.WORSE, why)

@@ -156,7 +156,7 @@ def _room(
     kinds = " or ".join(filter(None, hardware(target.config).get(body["VariantName"], ())))
     needs = f"Component {name} needs room for {counted(count, 'copy', 'copies')}"
     where = f" on variant {body['VariantName']}" + (f" ({kinds})" if kinds else "")
-    return (f"{needs}{' at a time' * bool(batch)}{where}{', beside those that run' * beside}.",)
+    return (f"{needs}{' at a time' if batch else ''}{where}{', beside those that run' if beside else ''}.",)
 
 
 def _check_update(name: str, live: Component, expected: Content) -> None:

@@ -159,9 +159,10 @@ def _fit_to_artifact(container: Json) -> None:
         raise _Unusable("loads a prefix, so give one that ends in /, or an archive that ends in .tar.gz")
     if url != source["S3Uri"]:
         # These describe the old artifact. A licence that was accepted holds within its publisher's bucket.
-        moved = url.split("/")[:3] != source["S3Uri"].split("/")[:3]
-        for field in ("ManifestS3Uri", "ManifestEtag", "HubAccessConfig", *["ModelAccessConfig"] * moved):
+        for field in ("ManifestS3Uri", "ManifestEtag", "HubAccessConfig"):
             source.pop(field, None)
+        if url.split("/")[:3] != source["S3Uri"].split("/")[:3]:
+            source.pop("ModelAccessConfig", None)
     source["S3Uri"] = container.pop("ModelDataUrl")
     source.pop("ETag", None)
 

@@ -18,13 +18,13 @@ from chalicelib.domain.state.running import Ending
 from chalicelib.domain.state.state import State
 from chalicelib.gates.facts import Freeze
 from chalicelib.gates.freeze import in_force
-from chalicelib.gates.gate import Moment, Wait, Waiting
+from chalicelib.gates.gate import Wait, Waiting
 
 
 def check_gates(situation: Situation) -> None:
     """A person's request is refused, rather than left to take effect when nobody is watching."""
     passes = frozenset(Pass) if situation.despite_freeze else passes_of(Asker.PERSON, Scope())
-    if wait := situation.wait_for(passes, Moment.REQUEST):
+    if wait := situation.wait_for(passes):
         raise refusal_at(wait, situation.state.name)
 
 

@@ -30,7 +30,6 @@ from chalicelib.domain.state.standing import Bad
 from chalicelib.domain.state.state import State
 from chalicelib.gates import rollout_wait
 from chalicelib.gates.facts import GateFacts
-from chalicelib.gates.gate import Moment
 
 
 class Accepted(Value):
@@ -51,7 +50,7 @@ def check_managed(state: State, facts: GateFacts, at: datetime) -> None:
         why = "is in observe mode" if state.spec.declared else "has no declaration, so it is only observed"
         raise Conflict("observe_mode", f"{state.name} {why}. Apply a declaration with Policy.Mode: manage.")
     # Even a rollback needs the grant, and it can be refused before AWS is read.
-    if wait := rollout_wait(frozenset(Pass), Moment.REQUEST, facts, at):
+    if wait := rollout_wait(frozenset(Pass), facts, at):
         raise refusal_at(wait, state.name)
 
 

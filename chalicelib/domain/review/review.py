@@ -18,7 +18,6 @@ from chalicelib.domain.rollouts.held import hold
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
-from chalicelib.gates.gate import Moment
 
 _MOST_WAITS_TOLD = 5
 
@@ -76,7 +75,7 @@ def _concluded(situation: Situation, resolution: Resolution, due: triggers.Due) 
         situation.seen,
         due.wait or resolution.wait,
     )
-    ends = [one.until for one in (resolution.wait, situation.wait_for(frozenset(), Moment.QUEUE)) if one]
+    ends = [one.until for one in (resolution.wait, situation.wait_for(frozenset())) if one]
     ends += [state.controls.muted_until, *(block.retry_at for block in state.spec.blocks)]
     # What waited behind a block that has just ended is for the next look to say.
     ends += [seen.at] if state.spec != situation.state.spec else []

@@ -15,7 +15,7 @@ from chalicelib.domain.state.running import Ending, Running
 from chalicelib.domain.state.state import State
 from chalicelib.gates import rollout_wait, suspect
 from chalicelib.gates.facts import GateFacts
-from chalicelib.gates.gate import Candidate, Moment, Wait, Waiting
+from chalicelib.gates.gate import Candidate, Wait, Waiting
 
 
 def interrupted(
@@ -52,7 +52,7 @@ def paused(running: Running, facts: Callable[[], GateFacts], at: datetime) -> Wa
     step = running.executing.step
     if not running.ramp or step is None or step.always or running.executing.intent:
         return None
-    return rollout_wait(running.rollout.passes, Moment.RUNNING, facts(), at)
+    return rollout_wait(running.rollout.passes, facts(), at)
 
 
 def stop_if_rejected(situation: Situation, running: Running) -> State:
@@ -121,7 +121,7 @@ def _gate_closed(
 
 
 def _closed_gate(state: State, running: Running, facts: GateFacts, at: datetime) -> Wait | None:
-    if wait := rollout_wait(running.rollout.passes, Moment.RUNNING, facts, at):
+    if wait := rollout_wait(running.rollout.passes, facts, at):
         return wait
     new = running.target.new_packages(state.applied)
     for key in tracked_keys(state, running.target):

@@ -72,7 +72,8 @@ def judged(state: State, build: Unjudged, found: Evidence, requests: int, at: da
         everywhere=True,
         late=True,
     )
-    slower = "slower" in (found.why or "")
+    # The only remark on one that passes beside its predecessor is that it is slower.
+    slower = found.baseline and found.why
     entry = Entry(
         at=at,
         action=Action.NOTICE,

@@ -27,7 +27,6 @@ from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.running import Ending, Running, Start
 from chalicelib.domain.state.standing import found_bad
 from chalicelib.domain.state.state import State
-from chalicelib.gates.gate import Moment
 
 _MOST_APPROVALS = 10
 
@@ -92,7 +91,7 @@ def _turn_round(situation: Situation, running: Running, left: Revision) -> State
 
 def _start_going_back(situation: Situation, rollout: Rollout) -> State:
     state, applied = situation.state, situation.state.applied
-    if situation.wait_for(rollout.passes, Moment.START):
+    if situation.wait_for(rollout.passes, starting=True):
         return state
     if rollout.asker is Asker.SERVICE and rollout.scope.content:
         return _start_way_back(situation, rollout)
@@ -137,7 +136,7 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
         rollout = rollout.but(from_config=situation.config_name)
     if target and _carries_an_approval(state, rollout, target):
         rollout = rollout.but(asker=Asker.SERVICE)
-    wait = situation.wait_for(rollout.passes, Moment.START)
+    wait = situation.wait_for(rollout.passes, starting=True)
     if wait and wait.reason:
         return state
     plan = make_plan(situation, target, rollout.scope) if target else Plan()

@@ -21,7 +21,7 @@ from chalicelib.domain.rollouts.soaking import owes_verification
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.blocks import Cause
 from chalicelib.domain.state.state import State
-from chalicelib.gates.gate import Moment, Wait, Waiting
+from chalicelib.gates.gate import Wait, Waiting
 
 _MOST_REASONS = 5
 
@@ -47,12 +47,7 @@ def queue_way_back(situation: Situation) -> tuple[State, list[Notice]]:
         state.running and state.running.goes_back
     )
     pausing = any(block.retry_at and block.scope.going_back for block in state.spec.blocks)
-    if (
-        left is None
-        or on_its_way
-        or pausing
-        or situation.wait_for(passes_of(Asker.SERVICE, GOING_BACK), Moment.QUEUE)
-    ):
+    if left is None or on_its_way or pausing or situation.wait_for(passes_of(Asker.SERVICE, GOING_BACK)):
         return state, []
     try:
         if automatic.aim(situation) is None:
@@ -87,7 +82,7 @@ def queue_what_is_due(situation: Situation, resolution: Resolution) -> Due:
         return Due(state.having(state.spec.acted_on()))
     if state.rollouts.queue or (state.running and (state.running.goes_back or state.running.braking)):
         for rollout in state.rollouts.queue:
-            if wait := situation.wait_for(rollout.passes, Moment.QUEUE):
+            if wait := situation.wait_for(rollout.passes):
                 return Due(state, wait, queue.in_words(make_plan(situation, target, rollout.scope)))
         # What is queued will take the change along, unless it is a rollback.
         takes_it = any(not rollout.scope.going_back for rollout in state.rollouts.queue)
@@ -95,7 +90,7 @@ def queue_what_is_due(situation: Situation, resolution: Resolution) -> Due:
     wanted = _wanted(situation, resolution, target)
     if not isinstance(wanted, _Wanted):
         return Due(state.having(state.spec.acted_on()), notices=[wanted] if wanted else [])
-    if wait := situation.wait_for(passes_of(wanted.origin.asker, wanted.scope), Moment.QUEUE):
+    if wait := situation.wait_for(passes_of(wanted.origin.asker, wanted.scope)):
         return Due(state, wait, queue.in_words(make_plan(situation, target, wanted.scope)))
     if (refusal := make_plan(situation, target, wanted.scope).refusal) and refusal.code == door.STOPPED:
         return Due(

@@ -80,5 +80,7 @@ def _finding(path: str, source: Source, loaded: str, stored: Stored) -> Finding:
         path=path,
         expected=stored.version,
         actual=None if inferred else loaded,
-        message=message + ". This is inferred; what the endpoint did load is not known" * inferred,
+        message=f"{message}. This is inferred; what the endpoint did load is not known"
+        if inferred
+        else message,
     )

@@ -17,7 +17,7 @@ from chalicelib.service.context import Service
 from chalicelib.service.messages import Click
 from chalicelib.service.notify import enqueue
 from chalicelib.service.requests import control, rollouts
-from chalicelib.service.requests.offers import MUTE_FOR, offer, options_for
+from chalicelib.service.requests.offers import MUTE_FOR, offer
 
 _PATIENCE = timedelta(minutes=10)
 """A click is for now. It must not take effect when its author has stopped watching."""
@@ -52,24 +52,24 @@ def _carry_out(service: Service, click: Click) -> None:
     state, key = service.states.load(name), digest([click.ts, button.model_dump(mode="json")], 32)
     if service.now() - click.at > _PATIENCE:
         raise Conflict("too_late", "The click waited too long. Press again if you still want it.")
-    shown = offer(service, state, button)
-    if shown.button != button:
+    if offer(service, state, button).button != button:
         raise Conflict("out_of_date", "The button is out of date, since its plan has changed.")
     if service.states.journals.receipt(state, key, service.now()):
         raise Conflict(
             "repeated", f"It has been pressed already. To do it again, see: sagekeeper status {name}"
         )
+    options = rollouts.Options(actor=actor, key=key, request=key, expected_plan=button.plan)
     match button.verb:
         case Verb.PROMOTE:
-            control.promote(service, name, button.subject, actor, None)
+            control.promote(service, name, button.subject, actor, None, expected_plan=button.plan)
         case Verb.CANCEL:
-            control.cancel(service, name, button.subject, actor, None)
+            control.cancel(service, name, button.subject, actor, None, expected_plan=button.plan)
         case Verb.MUTE:
             control.mute(service, name, service.now() + MUTE_FOR, actor, None)
         case Verb.SYNC:
-            rollouts.roll_out(service, name, RolloutRequest(), options_for(shown, actor, key))
+            rollouts.roll_out(service, name, RolloutRequest(), options)
         case Verb.ROLL_BACK:
-            rollouts.roll_back(service, name, WayBack(), options_for(shown, actor, key))
+            rollouts.roll_back(service, name, WayBack(), options)
 
 
 def _tell(service: Service, click: Click, text: str) -> None:

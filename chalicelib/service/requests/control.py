@@ -83,7 +83,8 @@ def _promoted(
         before.with_state(control.promote(before, resolution.held, rollout, actor, reason))
     )
     if (running := before.state.running) and running.rollout.id == rollout.id:
-        rest = Plan(steps=running.executing.plan.steps[running.executing.cursor + 1 :])
+        steps = running.executing.plan.steps[running.executing.cursor + 1 :]
+        rest = Plan(steps=steps, notes=(f"Rollout {rollout.id} goes on without proof.",))
         # The same steps may follow a later share of a ramp.
         return after.state, preview(after, running.target, rest).also_about(
             rollout.id, running.executing.cursor

@@ -8,20 +8,15 @@ from chalicelib.alerts.buttons import Button, Offer, Verb
 from chalicelib.aws.errors import AwsError
 from chalicelib.core.changes.finding import Kind
 from chalicelib.core.changes.rollout import SERVICE, RolloutStatus
-from chalicelib.core.documents.difference import short_name
+from chalicelib.core.documents.difference import Difference
 from chalicelib.core.errors import Conflict, Rejected
-from chalicelib.core.values import digest
 from chalicelib.domain.requests.choices import RolloutRequest
-from chalicelib.domain.requests.control import promote
 from chalicelib.domain.requests.roll_back import WayBack
-from chalicelib.domain.requests.roll_out import check_managed
-from chalicelib.domain.review.review import review
 from chalicelib.domain.state.state import State
-from chalicelib.domain.views.preview import Change, Preview
+from chalicelib.domain.views.preview import Preview
 from chalicelib.platform import log
 from chalicelib.service.context import Service
 from chalicelib.service.requests import control, rollouts
-from chalicelib.service.requests.commit import situation_for
 
 MUTE_FOR = timedelta(days=1)
 
@@ -57,26 +52,19 @@ def offer(service: Service, state: State, button: Button) -> Offer:
     if button.verb not in _candidates(state, button.topic, button.subject):
         raise Conflict("out_of_date", "It has been pressed already, or the endpoint has moved on.")
     if button.verb is Verb.MUTE:
-        made = Offer(button=button, plan=("No drift alerts for a day. Urgent ones still come.",))
-    elif button.verb is Verb.PROMOTE:
-        made = _promotion(service, state, button)
-    else:
-        preview = _preview(service, button)
-        if preview.refusal or not (preview.steps or button.verb is Verb.CANCEL):
-            raise Conflict(
-                "out_of_date", preview.refusal.message if preview.refusal else "Nothing is left to do."
-            )
-        steps, changes = [one.description for one in preview.steps], [_change(c) for c in preview.changes]
-        plan = (*steps, *preview.notes) if button.verb is Verb.CANCEL else (*changes, *steps, *preview.notes)
-        made = Offer(button=button, plan=plan, revision=preview.revision, target=preview.target_revision)
-    return made.but(button=button.but(plan=digest([made.plan, made.revision, made.target], 24)))
-
-
-def options_for(shown: Offer, actor: str, key: str) -> rollouts.Options:
-    """Has the request refused if the endpoint moves between the last dry run and the commit."""
-    return rollouts.Options(
-        actor=actor, key=key, request=key, expected_revision=shown.revision, expected_target=shown.target
+        return Offer(button=button, plan=("No drift alerts for a day. Urgent ones still come.",))
+    preview = _preview(service, button)
+    if preview.refusal:
+        raise Conflict("out_of_date", preview.refusal.message)
+    if not preview.steps and button.verb in (Verb.SYNC, Verb.ROLL_BACK):
+        raise Conflict("out_of_date", "Nothing is left to do.")
+    changes = (Difference(path=one.path, actual=one.before, expected=one.after) for one in preview.changes)
+    plan = (
+        *(one.as_change() for one in changes),
+        *(one.description for one in preview.steps),
+        *preview.notes,
     )
+    return Offer(button=button.but(plan=preview.plan_id), plan=plan)
 
 
 def _candidates(state: State, topic: Topic, subject: str) -> Iterator[Verb]:
@@ -105,22 +93,10 @@ def _candidates(state: State, topic: Topic, subject: str) -> Iterator[Verb]:
             yield Verb.ROLL_BACK
 
 
-def _promotion(service: Service, state: State, button: Button) -> Offer:
-    situation, resolution = review(situation_for(service, state))
-    check_managed(state, situation.seen.gates, service.now())
-    rollout = control.rollout_of(service, situation.state, button.subject)
-    promote(situation, resolution.held, rollout, SERVICE, None)
-    if rollout.status is RolloutStatus.HELD:
-        plan = [f"{key}: {model}" for key, model in rollout.models.items()]
-        plan += [step.description for step in rollout.steps]
-    else:
-        current = [step.description for step in rollout.steps if step.status == "running"]
-        plan = [f"Rollout {rollout.id} goes on without proof.", *current]
-    return Offer(button=button, plan=tuple(plan), target=rollout.revision)
-
-
 def _preview(service: Service, button: Button) -> Preview:
     name, dry = button.endpoint, rollouts.Options(actor=SERVICE, request="", dry_run=True)
+    if button.verb is Verb.PROMOTE:
+        return control.plan_promote(service, name, button.subject, SERVICE)
     if button.verb is Verb.CANCEL:
         return control.plan_cancel(service, name, button.subject, SERVICE)
     if button.verb is Verb.SYNC:
@@ -129,10 +105,3 @@ def _preview(service: Service, button: Button) -> Preview:
         answer = rollouts.roll_back(service, name, WayBack(), dry)
     assert answer.preview is not None
     return answer.preview
-
-
-def _change(change: Change) -> str:
-    def short(value: object) -> str:
-        return short_name(value) if isinstance(value, str) and ":model-package/" in value else str(value)
-
-    return f"{change.path.rpartition('.')[2]}: {short(change.before)} → {short(change.after)}"

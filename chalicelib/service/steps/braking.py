@@ -11,7 +11,7 @@ from chalicelib.core.changes.steps import Guard, UpdateEndpoint
 from chalicelib.core.resources.endpoint import Endpoint
 from chalicelib.core.resources.packages import describe_model
 from chalicelib.domain.rollouts.closing import calling_for_help
-from chalicelib.domain.state.running import Ending, Fleets
+from chalicelib.domain.state.running import Ending, Fleets, Running
 from chalicelib.platform import log
 from chalicelib.service.steps.progress import POLL, Progress
 from chalicelib.service.steps.trial import judge_fleets, until_the_next_minute
@@ -33,10 +33,14 @@ def armed(step: UpdateEndpoint, progress: Progress) -> Guard | None:
             brake.remove(client, left)
         progress.change(progress.state.serving.with_brake(guard.brake))
         progress.commit()
+        left = None
         brake.arm(client, guard.brake)
     except AwsError as error:
         if error.passing and progress.faults < _TRIES:
             raise
+        if error.meaning is Meaning.DENIED:
+            # None was made, so only an earlier one may be left to remove.
+            progress.change(progress.state.serving.with_brake(left))
         progress.running = progress.running.without_guard(str(error))
         return None
     fleets = Fleets(old=step.from_config, new=step.loads.config_name, since=progress.aws.clock.now())
@@ -72,12 +76,9 @@ def watch(guard: Guard, fleets: Fleets, progress: Progress, endpoint: Endpoint, 
         )
         progress.running = progress.running.braking_for(ending, now)
     if not (braking := progress.running.braking):
-        evidence = (
-            f"{describe_model(slot.build)} on {one.summary}."
-            for one in progress.running.rollout.evidence[:1]
-            for slot in progress.running.target.slots_on(one.subject)[:1]
+        return Later(
+            until_the_next_minute(now) if guard.subjects else POLL, _so_far(progress.running) + stage
         )
-        return Later(until_the_next_minute(now) if guard.subjects else POLL, " ".join([*evidence, stage]))
     if now - braking.since > _TIME_TO_STOP and not (starting or progress.running.called_for_help):
         details = (
             braking.ending.error,
@@ -98,7 +99,11 @@ def release(progress: Progress) -> None:
         brake.remove(progress.aws.cloudwatch, name)
     except AwsError as error:
         log.warning("The brake could not be removed", error=str(error))
-        # One that we may not delete, we were not allowed to make either.
-        if error.meaning is not Meaning.DENIED:
-            return
+        return
     progress.change(progress.state.serving.with_brake(None))
+
+
+def _so_far(running: Running) -> str:
+    first = next(iter(running.rollout.evidence), None)
+    slots = running.target.slots_on(first.subject) if first else ()
+    return f"{describe_model(slots[0].build)} on {first.summary}. " if first and slots else ""

@@ -25,18 +25,16 @@ def judge_fleets(guard: Guard, fleets: Fleets, progress: Progress) -> Failed | N
     """While the update runs, nothing passes, and nothing has waited too long."""
     looking = Looking(progress, guard.metrics, _LONGEST_UPDATE)
     try:
-        found = _by_fleet(looking, fleets, guard.subjects)
+        found = [_worse_or_open(one) for one in _by_fleet(looking, fleets, guard.subjects)]
     except AwsError as error:
         found = [looking.unreadable(subject, error) for subject in guard.subjects]
-    found = [one if one.verdict is Verdict.WORSE else _still_open(one) for one in found]
     progress.running = progress.running.with_evidence(found)
     return failure_in(found)
 
 
-def _still_open(found: Evidence) -> Evidence:
-    unread = found.why if "cannot be read" in (found.why or "") else None
+def _worse_or_open(found: Evidence) -> Evidence:
     waiting = None if found.measured.requests else "waiting for CloudWatch, which is two minutes behind"
-    return found.with_verdict(Verdict.JUDGING, unread or waiting)
+    return found if found.verdict is Verdict.WORSE else found.with_verdict(Verdict.JUDGING, waiting)
 
 
 def until_the_next_minute(now: datetime) -> float:

@@ -74,7 +74,10 @@ def _changed_only(progress: Progress, names: list[str]) -> dict[str, Component]:
 
 @perform.register
 def _(step: Invoke, progress: Progress) -> Outcome:
-    request, loaded = dict(step.request), still_loaded(progress, step.subjects * step.if_it_has_capacity)
+    request, loaded = (
+        dict(step.request),
+        still_loaded(progress, step.subjects if step.if_it_has_capacity else ()),
+    )
     if not isinstance(loaded, Loaded):
         return loaded
     if step.if_it_has_capacity:

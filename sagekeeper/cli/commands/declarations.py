@@ -226,7 +226,7 @@ def _plans(shell: Shell, reading: "Reading", despite_freeze: bool) -> list[Json]
             faults += map(one.locate, failure.details)
     if faults:
         misplaced = any(fault["path"] in ("Account", "Region") for fault in faults)
-        hint = " To leave out those for other accounts and regions, add --here." * misplaced
+        hint = " To leave out those for other accounts and regions, add --here." if misplaced else ""
         raise Failure(f"The service refused the declarations.{hint}", faults, "invalid")
     return plans
 

@@ -60,7 +60,7 @@ class Retirement:
         elif self._declared and not saved:
             self._document = self._declared
         self._steps = [f"Save a declaration that brings it back, as {self._file}"] if self._document else []
-        self._steps += ["Remove its declaration"] * bool(self._declared) + removals
+        self._steps += ["Remove its declaration", *removals] if self._declared else removals
 
     @property
     def report(self) -> Json:

@@ -31,7 +31,7 @@ def show_served(out: Terminal, served: Json) -> None:
     if served["released_by"]:
         out.say(
             f"Changed by {served['released_by']}",
-            f" in rollout {served['rollout']}" * bool(served["rollout"]),
+            f" in rollout {served['rollout']}" if served["rollout"] else "",
         )
     total = sum(host["weight"] or 0 for host in served["serving"] if not host["shadow"]) or 1
     for host in served["serving"]:

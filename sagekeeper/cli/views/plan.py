@@ -95,7 +95,7 @@ def show_plans(out: Terminal, plans: Sequence[Json]) -> None:
         out.say((plan["endpoint"], "bold"), ": ", headline(plan))
         for paragraph in paragraphs(plan):
             for words, sign, style in paragraph:
-                out.say("  ", (f"{sign} " * bool(sign) + words.replace("\n", "\\n"), style))
+                out.say("  ", ((f"{sign} " if sign else "") + words.replace("\n", "\\n"), style))
             out.say()
     out.say((summary(plans), "bold"))
 

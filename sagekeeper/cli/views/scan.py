@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from chalicelib.core.words import counted
 from sagekeeper.cli.outcome import Json
 from sagekeeper.cli.terminal import Piece, Terminal
 from sagekeeper.cli.views.status import models_of, show_findings, when, word
@@ -33,7 +34,7 @@ def show_scan(out: Terminal, statuses: Sequence[Json], dangling: Sequence[Json] 
         if len(dangling) > _MOST_DANGLING_SHOWN:
             out.say(f"and {len(dangling) - _MOST_DANGLING_SHOWN} more, which --json lists")
     counts = [
-        f"{len(statuses)} endpoint{'s' * (len(statuses) != 1)}",
+        counted(len(statuses), "endpoint"),
         f"{sum(bool(s['findings']) for s in statuses)} with findings",
     ]
     if unread := sum(not status["readable"] for status in statuses):
