@@ -21,7 +21,10 @@ def fault_in(pattern: str) -> str | None:
         if _unrolled(import_module("re._parser").parse(pattern)) > _MOST_REPEATS:
             return f"it asks for more than {_MOST_REPEATS:,} repetitions"
         regex.compile(pattern)
-    except (re.error, regex.error, ValueError, OverflowError, RecursionError) as error:
+    except (re.error, regex.error) as error:
+        # Its own message may quote the pattern, which may hold a secret.
+        return "it has a fault" + ("" if error.pos is None else f" at character {error.pos + 1}")
+    except (ValueError, OverflowError, RecursionError) as error:
         return str(error)
     return None
 

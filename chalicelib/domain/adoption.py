@@ -1,7 +1,7 @@
 """Writes down a live endpoint as the shortest declaration that it matches."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from chalicelib.core.documents.normal_form import COMPONENTS, tidy, variants
@@ -35,8 +35,8 @@ class Unadoptable(Exception):
     pass
 
 
-def adopt(situation: Situation, config_led: bool) -> Adoption:
-    """The endpoint must have been observed with everything."""
+def adopt(situation: Situation, config_led: bool, known_as: Mapping[str, str] | None = None) -> Adoption:
+    """The endpoint must have been observed with everything. `known_as` has the key of a slot's model, by its path."""
     endpoint, named = situation.seen.endpoint, situation.named
     if endpoint is None:
         raise Unadoptable("there is no such endpoint")
@@ -47,7 +47,7 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
             raise Unadoptable(
                 f"its config {endpoint.config} has been deleted. Adopt it with --config-led, or put that back"
             )
-        revision = _revision(situation, named)
+        revision = _revision(situation, named, known_as or {})
         if missing := sorted(set(revision.model_keys.values()) - revision.models.keys()):
             raise Unadoptable(
                 f"its model {missing[0]} has been deleted. Adopt it with --config-led, or put that back"
@@ -72,7 +72,7 @@ def adopt(situation: Situation, config_led: bool) -> Adoption:
     )
 
 
-def _revision(situation: Situation, named: Content) -> Revision:
+def _revision(situation: Situation, named: Content, known_as: Mapping[str, str]) -> Revision:
     """With the live weights and counts, which are what must not be seen as drift."""
     seen, endpoint = situation.seen, situation.seen.endpoint
     assert endpoint is not None
@@ -92,6 +92,9 @@ def _revision(situation: Situation, named: Content) -> Revision:
     live = NOTHING.but(components=bodies).with_contents(contents)
     # A model's key is the variant or component that first uses it, since AWS's names mostly hold a date or a hash.
     keys: dict[str, str] = {}
+    for slot in sorted(live.model_keys.keys() & known_as.keys()):
+        if known_as[slot] not in keys.values():
+            keys.setdefault(live.model_keys[slot], known_as[slot])
     for slot, name in live.model_keys.items():
         owner = re.split(r"[.\[\]]+", slot)[1 if slot.startswith(COMPONENTS) else 2]
         keys.setdefault(name, "main" if len(live.models) == 1 else name if owner in keys.values() else owner)

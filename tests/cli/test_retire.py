@@ -91,8 +91,8 @@ def test_after_a_rollback_the_file_has_what_served(cli, deployed):
     deployed.release("v2")
     deployed.post("rollback")
     deployed.advance(ROLLOUT)
-    assert cli("retire churn --yes").code == cli(f"apply {SAVED} --yes").code == 0
-    assert deployed.serves() == "v1"
+    assert "main comes back fixed at version 1" in cli("retire churn --yes").out
+    assert (cli(f"apply {SAVED} --yes").code, deployed.serves()) == (0, "v1")
 
 
 def test_run_again_after_an_interruption_it_finishes_and_keeps_the_first_file(cli, world):
@@ -215,3 +215,16 @@ def test_git_does_not_take_a_file_with_secrets(cli, world, save):
     assert cli(f"retire churn --yes --force --save '{save}'").code == 0
     listed = subprocess.check_output(["git", "status", "--porcelain"], text=True)
     assert ("hunter22" in Path(save).read_text(), listed) == (True, "?? kept.yaml\n")
+
+
+@pytest.mark.parametrize("gate", [{"OnApproval": "hold"}, {"After": {"EndpointName": "staging"}}])
+def test_an_endpoint_comes_back_with_its_gates_its_tracking_and_all_its_tags(cli, deployed, gate):
+    deployed.declare(declaration(**gate))
+    deployed.sm.add_tags(
+        ResourceArn=deployed.endpoint()["EndpointArn"], Tags=[{"Key": "team", "Value": "risk"}]
+    )
+    deployed.release("v2")
+    assert cli("retire churn --yes --force").code == cli(f"apply {SAVED} --yes").code == 0
+    deployed.release("v3")
+    assert (deployed.serves(), deployed.tags("endpoint", "churn")["team"]) == ("v1", "risk")
+    assert "churn/3" in deployed.status()["waiting_reason"]

@@ -217,3 +217,45 @@ def test_a_pipelines_log_gets_no_line_that_a_container_wrote(cli, deployed, writ
         False,
         True,
     )
+
+
+def adopted_with_a_secret(cli, world, write):
+    world.create_model("theirs", "old", Environment={"TOKEN": "first"})
+    world.build(variants=[variant("a", "theirs")])
+    text = cli("adopt churn").out.replace("Mode: observe", "Mode: manage")
+    assert cli(f"apply {write(text, 'all/churn.yaml')} --yes").code == 0
+    return text
+
+
+@pytest.mark.parametrize("key", ["main", "renamed"])
+def test_an_edit_does_not_put_back_a_secret_that_was_rotated_by_hand(cli, world, write, key):
+    text = adopted_with_a_secret(cli, world, write).replace("main", key)
+    cli(f"apply {write(text)} --yes")
+    world.create_model("rotated", "old", Environment={"TOKEN": "second"})
+    world.create_config("rotated", [variant("a", "rotated")])
+    world.sm.update_endpoint(EndpointName="churn", EndpointConfigName="rotated")
+    world.advance(ROLLOUT)
+    assert cli(f"apply {write(text.replace('ml.m5', 'ml.c5'))} --yes").code == 0
+    served = world.sm.describe_model(ModelName=world.model_name())
+    assert served["PrimaryContainer"]["Environment"] == {"TOKEN": "second"}
+
+
+def test_a_retired_endpoints_placeholders_do_not_stop_its_folder(cli, world, write):
+    adopted_with_a_secret(cli, world, write)
+    assert cli("retire churn --yes --force").code == 0
+    write(declaration(model(), name="other"), "all/other.yaml")
+    result = cli("apply all --yes")
+    assert (result.code, "was retired" in result.err, world.serves(name="other")) == (0, True, "v1")
+
+
+@pytest.mark.parametrize("text", ["(hidden)", "(As Deployed)", "(as deployed) "])
+def test_what_only_looks_like_the_placeholder_overwrites_no_secret(cli, write, text):
+    result = cli(f"plan {write(declaration(model(Environment={'TOKEN': text})))}")
+    assert (result.code, "write (as deployed)" in result.err) == (1, True)
+
+
+def test_a_fault_in_a_pattern_quotes_none_of_it(offline, write):
+    result = offline(
+        f"validate {write(declaration(Verify={'Invoke': [{'Body': '1', 'ExpectMatch': '(?P<s3cr-et>)'}]}))}"
+    )
+    assert (result.code, "s3cr" in result.err, "at character 5" in result.err) == (1, False, True)

@@ -3,7 +3,8 @@
 import pytest
 
 from sagekeeper.cli.ranking import severity
-from tests.world import MINUTE, ROLLOUT, declaration
+from tests.traffic import busy
+from tests.world import MINUTE, ROLLOUT, declaration, variant
 
 
 def test_a_failed_rollout_ranks_below_an_outage_and_above_drift():
@@ -86,3 +87,24 @@ def test_versions_is_2_only_while_a_version_waits(deployed, cli):
     deployed.register("v2")
     deployed.advance(MINUTE)
     assert cli("versions churn").code == 2
+
+
+def test_during_a_canary_the_commands_say_what_is_so(world, cli):
+    busy(world, declaration(variants=[variant(count=4)]))
+    world.register("v2")
+    world.advance(7 * MINUTE)
+    for request in ("resume", "rollout"):
+        assert cli(f"{request} churn --dry-run --json").json["steps"] == []
+    assert cli("rollout churn --restart --dry-run --json").json["fleet_swaps"] == 1
+
+    cli("rollout churn --no-wait")
+    assert "Rollout 2 is still running" in cli("cancel churn").out
+    status = cli("status churn")
+    assert (status.code, "Rollout 2 (approval): running" in status.out) == (2, True)
+
+    assert "passed over" in cli("cancel churn --dry-run").out
+    assert cli("cancel churn --no-wait").code == 0
+    world.settle()
+    world.advance(MINUTE)
+    for said in (cli("versions churn").out, world.alerts("Rollout 2 (approval) cancelled")[0]):
+        assert "sagekeeper rollout churn --model main=2" in said

@@ -240,3 +240,18 @@ def test_a_component_that_aws_gives_no_status_is_read_and_not_taken_to_be_at_res
     status = world.post("check", 200)
     assert status["serving"][0]["name"] == "chat"
     assert [stage["stage"] for stage in status["stages"]] == ["Unknown"]
+
+
+def test_an_adapters_environment_goes_with_its_update(world):
+    def document(label):
+        lora = adapter("chat", label)
+        lora["Specification"]["Container"]["Environment"] = {"RANK": "8"}
+        return hosting({"chat": component(), "lora": lora})
+
+    world.deploy(document("l1"))
+    world.deploy(document("l2"))
+    assert (world.status()["rollout"]["status"], world.component_serves("lora"), world.kinds()) == (
+        "succeeded",
+        "l2",
+        [],
+    )

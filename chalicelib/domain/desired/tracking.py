@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from chalicelib.core.changes.rollout import Scope, Trigger
+from chalicelib.core.documents.difference import short_name
 from chalicelib.core.resources.packages import Version, artifact_of, in_group, package_of, version_number
 from chalicelib.core.resources.slots import Slot
 from chalicelib.core.values import Json
@@ -114,6 +115,15 @@ def candidates(state: State, key: str, seen: Observation) -> list[Version]:
     ]
 
 
+def passed_over(state: State, package: str) -> str:
+    """What to say of a version whose rollout was cancelled."""
+    key = next(
+        (key for key, track in state.declaration.tracks.items() if in_group(package, track.group)), "KEY"
+    )
+    command = f"sagekeeper rollout {state.name} --model {key}={version_number(package)}"
+    return f"{short_name(package)} was cancelled, and is passed over. To deploy it all the same: {command}"
+
+
 def wait_for(state: State, key: str, version: Version, seen: Observation) -> Wait | None:
     declaration, track = state.declaration, state.declaration.tracks[key]
     candidate = Candidate(
@@ -127,6 +137,13 @@ def wait_for(state: State, key: str, version: Version, seen: Observation) -> Wai
         released=version.arn in state.controls.promoted or not declaration.manages,
         trusted=version.arn in state.controls.trusted or not declaration.manages,
     )
+    if (
+        state.applied is None
+        and state.serving.good
+        and candidate.name in state.serving.good[0].models.values()
+    ):
+        # It served last before its declaration was removed, so it has passed these already.
+        candidate = candidate.but(after=(), window=None, needs_promotion=False)
     return version_wait(candidate, seen.gates, seen.at)
 
 

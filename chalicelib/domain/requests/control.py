@@ -103,9 +103,9 @@ def cancel(situation: Situation, rollout: Rollout, actor: str, reason: str | Non
 def effects_of_cancel(before: State, after: State, rollout: Rollout) -> list[str]:
     if rollout.finished_at:
         return [f"Rollout {rollout.id} will not be tried again."]
-    if after.running and after.running.rollout.id == rollout.id:
-        return [f"Rollout {rollout.id} stops, and puts the traffic back as it was before it."]
-    effects = [f"Rollout {rollout.id} is dropped."]
+    stops = after.running and after.running.rollout.id == rollout.id
+    fate = "stops, and puts the traffic back as it was before it" if stops else "is dropped"
+    effects = [f"Rollout {rollout.id} {fate}."]
     if after.spec.pins != before.spec.pins:
         effects.append("The pins go back to what they were before it was asked for.")
     if rollout.trigger is Trigger.APPROVAL:

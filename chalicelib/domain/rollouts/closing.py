@@ -5,6 +5,8 @@ from datetime import datetime
 
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import Rollout, RolloutStatus, StepStatus
+from chalicelib.core.documents.difference import short_name
+from chalicelib.domain.desired.tracking import passed_over
 from chalicelib.domain.rollouts.explaining import explained
 from chalicelib.domain.state.blocks import Block, Cause
 from chalicelib.domain.state.running import Ending
@@ -104,6 +106,9 @@ def models_in_words(state: State, rollout: Rollout) -> list[str]:
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:
     if rollout.status is RolloutStatus.ROLLED_BACK and state.applied and not rollout.scope.ramp:
         yield f"Serving again, so no rollback is needed: {', '.join(state.applied.summary.values())}"
+    if rollout.status is RolloutStatus.CANCELLED:
+        dropped = (arn for arn in state.spec.cancelled if short_name(arn) in rollout.models.values())
+        yield from (passed_over(state, arn) for arn in dropped)
     if block and block.retry_at and block.scope.going_back:
         yield f"Going back is tried again at {block.retry_at:%Y-%m-%d %H:%M} UTC, and so on until it succeeds."
     elif block and block.retry_at:

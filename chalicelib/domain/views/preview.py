@@ -89,7 +89,11 @@ def preview(situation: Situation, target: Revision | None, plan: Plan) -> Previe
     if not state.declaration.manages:
         plan, notes = Plan(), ("The endpoint is only observed, so nothing will be changed.",)
     elif state.running and not undone:
-        notes += (f"Rollout {state.running.rollout.id} is under way. This plan starts from what serves now.",)
+        under_way = f"Rollout {state.running.rollout.id} is under way"
+        if _adds_nothing(state, state.running, target, plan):
+            plan, notes = Plan(), (f"{under_way}, and this adds nothing to it.",)
+        else:
+            notes += (f"{under_way}. This plan starts from what serves now.",)
     outlook = Preview(
         endpoint=state.name,
         plan_id=plan_id(situation, target, plan),
@@ -110,6 +114,14 @@ def preview(situation: Situation, target: Revision | None, plan: Plan) -> Previe
         overwrites=tuple(finding.path for finding in state.drift.findings if _overwrites(plan, finding)),
     )
     return _undoing(outlook, undone, target) if undone and target else outlook
+
+
+def _adds_nothing(state: State, running: Running, target: Revision | None, plan: Plan) -> bool:
+    asked = any(one.scope.restart or one.scope.verify or one.scope.ramp for one in state.rollouts.queue)
+    same = (
+        running.update_under_way and target and target.id == running.target.id and not (asked or plan.refusal)
+    )
+    return bool(same) and all(change in running.executing.plan.changes for change in plan.changes)
 
 
 def _update_to_undo(state: State) -> Running | None:

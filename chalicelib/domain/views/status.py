@@ -67,7 +67,10 @@ class Status(Value):
 
 def status_of(state: State) -> Status:
     unknown = state.last_look.unknown or (None if state.drift.findings else _not_judged(state))
-    rollouts = filter(None, [state.rollouts.finished, *state.rollouts.unfinished])
+    # One that was cancelled in the queue must not hide the one that runs.
+    rollouts = filter(
+        None, [None if state.rollouts.open else state.rollouts.finished, *state.rollouts.unfinished]
+    )
     return Status(
         endpoint=state.name,
         declared=state.spec.declared is not None,

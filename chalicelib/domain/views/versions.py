@@ -7,6 +7,7 @@ from chalicelib.core.resources.identity import Identity
 from chalicelib.core.resources.packages import in_group, version_number
 from chalicelib.core.values import Value
 from chalicelib.domain.declaration.revision import NOTHING
+from chalicelib.domain.desired.tracking import passed_over
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.status import status_of
 from chalicelib.gates.gate import Waiting
@@ -19,6 +20,7 @@ class Position(StrEnum):
     ROLLING_OUT = "rolling_out"
     WAITING = "waiting"
     BAD = "bad"
+    CANCELLED = "cancelled"
     SERVED = "served"
 
 
@@ -43,6 +45,7 @@ class EndpointVersions(Value):
 
 def versions_on(state: State, group: str) -> EndpointVersions:
     known = {*state.loaded_origins, *state.promotion.newer_versions, *state.controls.soaks}
+    known |= {package.lower() for package in state.spec.cancelled}
     known |= {bad.origin for bad in state.standing.bad if bad.origin}
     known |= {package.lower() for block in state.spec.blocks for package in block.doubts}
     arns = sorted((arn for arn in known if in_group(arn, group)), key=lambda arn: -(version_number(arn) or 0))
@@ -68,6 +71,8 @@ def _standing(state: State, arn: str) -> VersionHere:
         return here.but(state=Position.BAD, reason=str(block), actor=SERVICE)
     if running and arn in running.target.origins - (running.began_with or NOTHING).origins:
         return here.but(state=Position.ROLLING_OUT, reason=f"rollout {running.rollout.id}")
+    if not serving and arn in map(str.lower, state.spec.cancelled):
+        return here.but(state=Position.CANCELLED, reason=passed_over(state, arn))
     if serving or arn not in state.promotion.newer_versions:
         return here
     if wait := state.promotion.newer_versions[arn]:

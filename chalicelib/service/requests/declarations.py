@@ -72,7 +72,7 @@ def declare(service: Service, given: Declaration, terms: Terms) -> State:
     _check_no_cycle(service, given)
 
     def edit(old: State) -> State:
-        declaration = _filled_in(service, old, given)
+        declaration = _filled_in(service, old, given, terms)
         try:
             reviewed, outlook = _with_declaration(service, old, declaration, terms)
         except AwsError as error:
@@ -97,7 +97,9 @@ def plan_declaration(service: Service, given: Declaration, terms: Terms, *, blin
     """A `blind` plan is for anybody who may look, and so takes no notice of the secrets that it is given."""
     _check_no_cycle(service, given)
     old = service.states.load(given.name)
-    reviewed, outlook = _with_declaration(service, old, _filled_in(service, old, given, blind=blind), terms)
+    reviewed, outlook = _with_declaration(
+        service, old, _filled_in(service, old, given, terms, blind=blind), terms
+    )
     outlook = outlook.but(warnings=tuple(unknown_names(service, reviewed.situation)))
     keys = sorted(
         {key_of(path) for path, value in secrets_in(given.document).items() if value != AS_DEPLOYED}
@@ -129,23 +131,25 @@ def _needs_a_look(old: State, new: Declaration, terms: Terms) -> bool:
     """Whether, without reading AWS, there is no telling what it would do or take down."""
     dropped = old.declaration.outline.entries - new.outline.entries
     may_remove = new.manages and not terms.allow_removal and (old.last_look.checked_at is None or dropped)
-    return bool(may_remove or terms.expected_plan or terms.despite_freeze or old.spec.retired_by)
+    return bool(may_remove or terms.expected_plan or terms.despite_freeze)
 
 
-def _filled_in(service: Service, old: State, given: Declaration, *, blind: bool = False) -> Declaration:
+def _filled_in(
+    service: Service, old: State, given: Declaration, terms: Terms, *, blind: bool = False
+) -> Declaration:
+    if old.spec.retired_by and not terms.bring_back:
+        declaring.check_not_retired(old, situation_for(service, old).seen)
+
     def live() -> Json:
         # What a look reads follows from the declaration.
         situation = situation_for(service, old.having(old.spec.declaring(given)))
+        keys = (old.applied or old.declaration.outline).model_keys if not old.declaration.config_led else {}
         try:
-            return adopt(situation.then(record_facts), config_led=False).document
+            return adopt(situation.then(record_facts), config_led=False, known_as=keys).document
         except Unadoptable:
             return {}
 
-    def stored() -> Json:
-        return old.declaration.document
-
-    # While it is only observed, somebody else changes its secrets. Once it is managed, such a change is drift.
-    return filled_in(given, [stored, live] if old.declaration.manages else [live, stored], blind=blind)
+    return filled_in(given, live, old.declaration.document, blind=blind)
 
 
 def _with_declaration(
@@ -157,8 +161,6 @@ def _with_declaration(
     )
     check_others_models(before, declaration, situation.seen)
     check_groups(service, situation, before)
-    if not terms.bring_back:
-        declaring.check_not_retired(old, situation.seen)
     if before is None and situation.seen.endpoint is None:
         situation = situation.with_state(situation.state.having(situation.state.serving.never_created()))
     along = declaring.taken_along(before, situation)

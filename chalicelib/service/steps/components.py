@@ -123,10 +123,8 @@ def _send(step: PutComponent, progress: Progress, live: Component | None) -> Out
         return send_once(progress, None, lambda: client.write("CreateInferenceComponent", **request), _POLL)
     request.pop("VariantName", None)
     if base_of(body) and "Specification" in body:
-        # An adapter's update takes only its new artifact.
-        request["Specification"] = {
-            "Container": {"ArtifactUrl": body["Specification"]["Container"]["ArtifactUrl"]}
-        }
+        # An adapter's update does not name its base again.
+        request["Specification"] = {"Container": body["Specification"]["Container"]}
     # AWS rolls through copies in batches of at most half, which one copy does not allow.
     if step.strategy and (step.copies or copies(live.body) or 0) > 1:
         request["DeploymentConfig"] = step.strategy

@@ -18,7 +18,7 @@ from sagekeeper.cli.commands.rollouts import (
 )
 from sagekeeper.cli.durations import seconds_in
 from sagekeeper.cli.follow import follow
-from sagekeeper.cli.outcome import Exit, Failure, Json
+from sagekeeper.cli.outcome import Exit, Failure, Json, is_open
 from sagekeeper.cli.shell import Shell
 from sagekeeper.cli.views.plan import show_plan
 from sagekeeper.cli.views.status import show_freeze, show_waiting, when
@@ -60,8 +60,9 @@ def cancel(
     reason: Reason = None,
     dry_run: DryRun = False,
     expected_plan: ExpectedPlan = None,
+    no_wait: NoWait = False,
 ) -> Exit:
-    """Drop a held rollout for good, or one whose update has not been sent. A ramp turns back."""
+    """Drop a held or queued rollout for good, or turn a canary or a ramp back."""
     path = at(name, "rollouts", rollout_id or _newest(shell, name, ["held", "queued", "running"]), "cancel")
     if dry_run:
         plan = shell.api.call("POST", path, {"dry_run": True})
@@ -70,12 +71,19 @@ def cancel(
         _offer(shell, plan)
         return Exit.FINE
     rollout = shell.api.call("POST", path, {"reason": reason, "expected_plan": expected_plan})
-    if rollout["status"] == "running":
-        rollout = follow(shell, name, rollout)
-    else:
+    if rollout["status"] != "running":
         shell.out.say(f"Rollout {rollout['id']} of {name} is cancelled.")
+    elif no_wait:
+        shell.out.say(f"Rollout {rollout['id']} is turning back. See: sagekeeper status {name}")
+    else:
+        rollout = follow(shell, name, rollout)
     shell.out.json(rollout)
-    show_waiting(shell.out, shell.api.call("GET", at(name)))
+    status = shell.api.call("GET", at(name))
+    if is_open(other := status["rollout"]) and other["id"] != rollout["id"]:
+        shell.out.say(
+            f"Rollout {other['id']} is still {other['status']}. To cancel that too: sagekeeper cancel {name}"
+        )
+    show_waiting(shell.out, status)
     return Exit.FINE
 
 

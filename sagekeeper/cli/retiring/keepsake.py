@@ -1,6 +1,7 @@
 """The file from which a retired endpoint can be brought back."""
 
 import os
+from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -78,25 +79,27 @@ def declaration_for(situation: Situation, declared: Json | None, status: Json | 
         if status and (status["pins"] or status["waiting"]):
             flaw = f"{str(why).partition('. ')[0]}, and its declaration asks for something else"
     kept = {field: value for field, value in (declared or {}).items() if field in ("Account", "Region")}
-    exact = status and status["sync"] == "in_sync" and not (status["pins"] or status["waiting"])
+    # A hold, a soak or a window keeps a newer version waiting afterwards too.
+    follows = status and not status["pins"] and status["waiting"] in (None, "held", "soak", "window")
+    exact = status and status["sync"] == "in_sync" and follows
     if own and exact and own.get(COMPONENTS, {}).keys() == live.get(COMPONENTS, {}).keys():
         # Scaling and monitors that nobody declared would be lost too.
         document = own | {part.block: live[part.block] for part in PARTS if part.block in live}
+        document |= {"Tags": live["Tags"] | own.get("Tags", {})} if "Tags" in live else {}
         flaw = None
     else:
         strategy = (declared or {}).get("DeploymentConfig")
-        document = _tracking(live, own) | kept | ({"DeploymentConfig": strategy} if strategy else {})
-    # A hold or a soak would keep it from coming back.
-    policy = {
-        k: v
-        for k, v in (declared or {}).get("Policy", {}).items()
-        if k not in ("OnApproval", "After", "Window")
-    }
+        document = (
+            _tracking(live, own, fixed=not follows)
+            | kept
+            | ({"DeploymentConfig": strategy} if strategy else {})
+        )
+    policy = (declared or {}).get("Policy", {})
     return Keepsake(document | {"Policy": policy | {"Mode": "manage"}}, flaw)
 
 
-def _tracking(live: Json, own: Json | None) -> Json:
-    """Each model that follows a group does so again, from the version that serves."""
+def _tracking(live: Json, own: Json | None, *, fixed: bool) -> Json:
+    """Each model that follows a group does so again, or stays `fixed` at the version that serves."""
     tracks = [one["Track"] for one in (own or {}).get("Models", {}).values() if "Track" in one]
     models = {}
     for key, model in live.get("Models", {}).items():
@@ -105,14 +108,24 @@ def _tracking(live: Json, own: Json | None) -> Json:
         track = next((one for one in tracks if in_group(package, one["ModelPackageGroupName"])), None)
         if package and track:
             rest = {field: value for field, value in model.items() if field != "PrimaryContainer"}
-            # Without the version, what a pin or a hold kept from serving would be what comes back.
+            # Without the version, what a pin or a freeze kept from serving would be what comes back.
             exact = {
                 "ModelPackageGroupName": track["ModelPackageGroupName"],
                 "Version": version_number(package),
             }
-            model = rest | {"Track": exact} | ({"PrimaryContainer": container} if container else {})
+            model = (
+                rest
+                | {"Track": exact if fixed else track}
+                | ({"PrimaryContainer": container} if container else {})
+            )
         models[key] = model
     return live | ({"Models": models} if models else {})
+
+
+def fixed_versions(document: Json) -> Iterator[str]:
+    for key, model in document.get("Models", {}).items():
+        if version := model.get("Track", {}).get("Version"):
+            yield f"{key} comes back fixed at version {version}. To follow approvals again, take Track.Version out."
 
 
 def marks_of(situation: Situation) -> set[str]:
@@ -165,7 +178,8 @@ def _joined(old: Any, new: Any) -> Any:
 
 def save(file: Path, name: str, endpoint: Endpoint | None, saved: Saved, declared: Json | None) -> None:
     first = heading(endpoint) if endpoint else f"# {name}, as it was declared.\n"
-    text = f"{first}{BRINGS_BACK}\n{dump(saved.document)}"
+    remarks = "".join(f"# {one}\n" for one in fixed_versions(saved.document))
+    text = f"{first}{BRINGS_BACK}\n{remarks}{dump(saved.document)}"
     if declared and declared != saved.document:
         text += "\n# Its declaration was:\n" + "".join(
             f"#   {line}\n" for line in dump(declared).splitlines()

@@ -78,6 +78,8 @@ class Retirement:
         for number, step in enumerate(self._steps, 1):
             out.say(f"  {number}. {step}")
         out.say("Its configs and models are left to clean-up." if self._steps else "Nothing of it is left.")
+        for remark in keepsake.fixed_versions(self._document or {}):
+            out.say(remark)
         for objection in self._objections:
             out.say(("  ! ", "yellow"), objection)
 

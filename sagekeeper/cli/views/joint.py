@@ -38,7 +38,7 @@ def show_versions(out: Terminal, table: Json) -> None:
         out.table(["VERSION", *names], rows)
     for row in table["items"]:
         for name, cell in zip(names, row["cells"], strict=True):
-            if cell and cell["state"] in ("waiting", "bad"):
+            if cell and cell["state"] in ("waiting", "bad", "cancelled"):
                 who = f" (said by {cell['actor']})" if cell["actor"] else ""
                 out.say((f"{row['version']} on {name}: ", "bold"), cell["reason"], who)
     for name, one in zip(names, table["endpoints"], strict=True):

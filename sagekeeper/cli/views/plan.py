@@ -62,7 +62,8 @@ def summary(plans: Sequence[Json]) -> str:
 
 def _resources(plan: Json) -> list[str]:
     """A sign for each resource in AWS that is added, changed or removed. An endpoint counts once."""
-    signs, actions = [], {step["action"] for step in plan["steps"]}
+    signs = ["-" for removed in plan["removes"] if removed.startswith(("variant ", "the undeclared "))]
+    actions = {step["action"] for step in plan["steps"]}
     for step in plan["steps"]:
         verb = step["action"].partition("_")[0]
         if verb == "create" or (verb == "put" and step["description"].startswith("Create")):

@@ -4,7 +4,7 @@ import { at } from "./api.js";
 import { h } from "./dom.js";
 import { actor, badge } from "./words.js";
 
-const TONES = { serving: "good", bad: "bad", waiting: "warn", rolling_out: "busy", served: "plain" };
+const TONES = { serving: "good", bad: "bad", waiting: "warn", rolling_out: "busy", cancelled: "plain", served: "plain" };
 
 /** An endpoint opens on its own stack's page, where its actions are. */
 export const stackAddress = (target, place = "/") => `/${target ? `?${new URLSearchParams({ target })}` : ""}#${place}`;
