@@ -20,7 +20,7 @@ class BlindSpot(Value):
     """The call that fails, or `look` for a look that fails in another way."""
     error: str
     endpoints: int
-    """How many are `unknown` because of it."""
+    """How many are `unknown`, or have a model that cannot be judged, because of it."""
     examples: tuple[str, ...]
     since: datetime
 
@@ -56,7 +56,7 @@ def after_sweep(
     if untold and (ended or any(at - spot.since >= _PATIENCE for spot in untold)):
         # A cause that takes over from another stands with it, so two that take turns are told once each.
         told.append((*ended, *(spot.cause for spot in untold)))
-        message = "sagekeeper cannot see everything, so drift and approvals may go unnoticed"
+        message = "sagekeeper cannot see everything, so drift, approvals or a bad model may go unnoticed"
         alerts.append(_alert(Action.NOTICE, message, [*(spot.description for spot in untold), *over], at))
     elif ended:
         message = "Some of what could not be read can be read again" if told else "sagekeeper can see again"

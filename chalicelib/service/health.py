@@ -97,7 +97,8 @@ def sweep_finished(
         if s.rollout and not s.rollout.finished_at and any(f.kind is Kind.OVERDUE for f in s.findings)
     ]
     unreadable = {s.endpoint: s.unknown_reason or "" for s in statuses if not s.readable}
-    sight, alerts = after_sweep(before.sight, listing_errors, unreadable, now)
+    unjudged = {one.status.endpoint: one.judging_error for one in summaries if one.judging_error}
+    sight, alerts = after_sweep(before.sight, listing_errors, unjudged | unreadable, now)
     # The alerts are stored first, so a crash can repeat one but not lose it.
     name = service.settings.installation
     addressed = [(Place.SLACK, Alert(endpoint=name, entry=entry)) for entry in alerts]

@@ -291,3 +291,14 @@ def test_a_tripped_brake_that_could_not_be_deleted_does_not_stop_the_next_update
     world.register("v3")
     world.advance(MINUTE)
     assert (ended(world)["status"], world.serves(), brakes(world)) == ("succeeded", "v3", [])
+
+
+@pytest.mark.parametrize("minutes", [pytest.param(3, marks=slow), 9])
+def test_a_version_that_is_rejected_in_its_canary_goes_no_further_whatever_the_policy(world, minutes):
+    busy(world, on())
+    approve(world)
+    world.advance(minutes * MINUTE)
+    world.set_approval(2, "Rejected")
+    rollout = ended(world)
+    assert (rollout["id"], rollout["status"], world.serves(), brakes(world)) == ("2", "cancelled", "v1", [])
+    assert (world.writes().count("UpdateEndpoint"), len(world.alerts("cancelled"))) == (1, 1)

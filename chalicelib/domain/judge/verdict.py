@@ -31,7 +31,7 @@ _DELAY = 120
 """Seconds that CloudWatch may take to show a period that has ended."""
 _RECENT_MINUTES = 3
 _OUTAGE_MINUTES = 6
-_TOLERABLE_ERROR_RATE = 0.01
+TOLERABLE_ERROR_RATE = 0.01
 """Only where there is neither a limit nor anything to compare with."""
 
 
@@ -135,7 +135,9 @@ def _doubts(case: Case, own: list[Pair], every: list[Pair]) -> Iterator[tuple[fl
         yield 2 * case.seconds, "slower so far, which may be chance"
     new, old = _totals(every)
     harmful = _harmful(old.error_rate, case.share)
-    if old.error_rate >= harmful or chance.fewer_errors_than(harmful, old.error_rate, new) < _RULED_OUT:
+    if old.error_rate >= harmful:
+        yield 2 * case.seconds, "what it is compared with fails every request"
+    elif chance.fewer_errors_than(harmful, old.error_rate, new) < _RULED_OUT:
         yield 2 * case.seconds, f"an error rate of {harmful:.1%} has not been ruled out"
 
 
@@ -207,7 +209,7 @@ def _by_itself(case: Case, minutes: list[Tally], due: bool) -> Judgement:
     if case.limits.max_error_rate is None:
         if recent.error_rate > 0.5 and minutes[1:]:
             return Judgement(Verdict.WORSE, "most of its requests fail")
-        if (worst := max(new.error_rate, recent.error_rate)) > _TOLERABLE_ERROR_RATE:
+        if (worst := max(new.error_rate, recent.error_rate)) > TOLERABLE_ERROR_RATE:
             why = f"{worst:.1%} of its requests failed, and with nothing to compare it with, that may be an outage"
             return _undecided(case, 0, why)
     return Judgement(Verdict.PASSED, "nothing to compare it with") if due else Judgement(Verdict.JUDGING)

@@ -8,7 +8,7 @@ from chalicelib.domain.drift.failed_update import with_failure_noted
 from chalicelib.domain.review.fingerprints import fingerprints_of, groups_of
 from chalicelib.domain.review.loaded import follow, follow_components
 from chalicelib.domain.review.presuming import with_defaults_presumed
-from chalicelib.domain.rollouts import good_revisions
+from chalicelib.domain.rollouts import good_revisions, probation
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.sources.recording import with_sources_noted
 from chalicelib.domain.state.state import State
@@ -104,8 +104,8 @@ def _with_baseline(situation: Situation) -> State:
         found, {slot: key for slot, key in outline.model_keys.items() if key not in others}
     )
     applied = state.sealed(applied)
-    return (
-        good_revisions.settled_on(state, applied, situation.seen.at)
-        if names or not state.applied
-        else state.having(state.serving.with_applied(applied))
+    if names or not state.applied:
+        return good_revisions.settled_on(state, applied, situation.seen.at)
+    return probation.after_owners_change(
+        state.having(state.serving.with_applied(applied)), state.applied, situation.seen.at
     )

@@ -13,8 +13,9 @@ from chalicelib.domain.review import lifting, settling
 from chalicelib.domain.review.fingerprints import gate_fingerprints
 from chalicelib.domain.review.promotion import upstream_notices, with_promotion_noted
 from chalicelib.domain.review.record import record_facts
-from chalicelib.domain.rollouts import probation, soaking, triggers
+from chalicelib.domain.rollouts import soaking, triggers
 from chalicelib.domain.rollouts.held import hold
+from chalicelib.domain.rollouts.interrupts import stop_if_rejected
 from chalicelib.domain.situation import Situation
 from chalicelib.domain.state.pins import Pins
 from chalicelib.domain.state.state import State
@@ -40,9 +41,8 @@ def review(situation: Situation) -> Review:
         return Review(situation, Resolution())
     situation = situation.then(lifting.without_ended_blocks)
     resolution = resolve(situation.state, situation.seen)
-    before = situation.state.applied
     situation = situation.then(lambda one: settling.take_as_applied(one, resolution.target))
-    situation = situation.then(lambda one: probation.after_owners_change(one.state, before, one.seen.at))
+    situation = situation.then(stop_if_rejected)
     findings = diff(situation, _should_serve(situation.state, resolution.target))
     situation = situation.then(lambda one: tracker.judge(one, findings)).then(soaking.with_soaks_timed)
     situation = situation.then(with_promotion_noted)

@@ -53,7 +53,7 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
         elif _goes_back(state, running, ending):
             return _turned_round(state, running, ending)
         state = _with_what_arrived(state, running)
-    return close(state, running.rollout, ending, at, notes=notes)
+    return close(probation.after_two_models(state, running, at), running.rollout, ending, at, notes=notes)
 
 
 def pause_before_going_back(failures: int) -> timedelta:

@@ -55,18 +55,22 @@ def paused(running: Running, facts: Callable[[], GateFacts], at: datetime) -> Wa
     return rollout_wait(running.rollout.passes, facts(), at)
 
 
-def stop_if_rejected(situation: Situation, running: Running) -> State:
+def stop_if_rejected(situation: Situation) -> State:
     """It takes a look to see this. A rollout stops for it for as long as it has moved nothing that must stay moved."""
-    state, ramp = situation.state, running.ramp
-    if running.ending or running.goes_back or not (ramp or running.untouched):
+    state, running = situation.state, situation.state.running
+    if running is None or running.plan is None or running.ending or running.goes_back:
         return state
-    slots = running.target.slots_on(ramp.variant) if ramp else running.target.slots
-    for slot in slots:
+    ramp = running.ramp
+    # A way back that waits trips the brake itself.
+    brakes = running.can_brake and not any(one.scope.going_back for one in state.rollouts.queue)
+    if not (ramp or brakes or running.untouched):
+        return state
+    for slot in running.target.slots_on(ramp.variant) if ramp else running.target.slots:
         new = ramp or slot.origin not in (state.applied or NOTHING).origins
         if new and (fate := situation.seen.withdrawn(slot.package)):
-            return state.having(
-                state.rollouts.run(_cancelled(running, f"{describe_model(slot.build)} {fate}."))
-            )
+            ending = Ending(status=RolloutStatus.CANCELLED, error=f"{describe_model(slot.build)} {fate}.")
+            stopped = running.braking_for(ending, situation.seen.at) if brakes else running.stopping(ending)
+            return state.having(state.rollouts.run(stopped))
     return state
 
 

@@ -7,6 +7,8 @@ from chalicelib.domain.rollouts.closing import entry_for, models_in_words
 from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.state import State
 
+_NEARLY_ALL = 95
+
 
 def with_milestone(state: State, before: Running, at: datetime) -> State:
     running = state.running
@@ -27,5 +29,6 @@ def _milestone(running: Running) -> str | None:
         return "is starting its new fleet" if running.can_brake else None
     if (last := heard[-1]).step:
         return f"is judging variant {last.subject} at {last.step:g}%"
-    beside = any(one.in_update and one.percent != 100 for one in heard)
+    # A stray request to the old fleet must not make it seem to go back and forth.
+    beside = any(one.in_update and (one.percent or 0) < _NEARLY_ALL for one in heard)
     return "is judging the new fleet beside the old" if beside else "is judging the new model"

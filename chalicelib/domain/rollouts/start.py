@@ -19,7 +19,6 @@ from chalicelib.domain.planning.planner import aimed, make_plan
 from chalicelib.domain.rollouts import good_revisions, queue
 from chalicelib.domain.rollouts.closing import close, entry_for
 from chalicelib.domain.rollouts.finish import finish
-from chalicelib.domain.rollouts.interrupts import stop_if_rejected
 from chalicelib.domain.rollouts.rollback import automatic
 from chalicelib.domain.rollouts.rollback.target import RuledOut
 from chalicelib.domain.rollouts.rollback.weights import undoing_weights, with_weights
@@ -35,7 +34,7 @@ def advance(situation: Situation, resolution: Resolution) -> State:
     state = situation.state.having(situation.state.rollouts.waiting_for_a_place(False))
     situation, endpoint = situation.with_state(state), situation.seen.endpoint
     if state.running and state.running.plan:
-        return stop_if_rejected(situation, state.running)
+        return state
     if endpoint and endpoint.moving:
         return state
     if state.running:

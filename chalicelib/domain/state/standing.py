@@ -56,10 +56,14 @@ class Unjudged(Value):
     name: str
     rollout: str | None
     replaced_at: datetime
-    """Until then, its predecessor answered alone."""
+    """Until then, what it is compared with answered alone."""
     since: datetime
     requests: int = 0
     """Those that it had answered when the judge was last asked."""
+    told: bool = False
+    """People have heard that it has errors, and still cannot be judged."""
+    error: str | None = None
+    """Why its traffic could not be read last time."""
 
 
 class Standing(Slice):

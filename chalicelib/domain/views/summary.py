@@ -43,6 +43,8 @@ class Summary(Value):
     """Whether it holds a place for an automatic rollout."""
     unjudged_since: datetime | None = None
     """When the newest build arrived that is still to be judged by its traffic."""
+    judging_error: str | None = None
+    """Why that traffic could not be read."""
     uses: dict[str, str]
     """The resources that concern it, each with the reason why clean-up must spare it."""
     sources: tuple[Watched, ...] | None = None
@@ -62,6 +64,7 @@ def summary_of(state: State, installation: str) -> Summary:
         due=state.last_look.due,
         automatic=place_needed(state) is Need.HOLDING,
         unjudged_since=max((one.since for one in unjudged), default=None),
+        judging_error=next(filter(None, (one.error for one in unjudged)), None),
         left_detached=state.parts.stuck or (state.parts.pending and not state.running),
         uses=uses_of(state, installation),
         sources=sources if len(sources) <= _MOST_SOURCES else None,

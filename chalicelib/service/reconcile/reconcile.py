@@ -11,6 +11,7 @@ from chalicelib.domain.review.review import review
 from chalicelib.domain.rollouts.interrupts import stopped_for_a_way_back
 from chalicelib.domain.rollouts.soaking import soaks_of
 from chalicelib.domain.rollouts.start import advance
+from chalicelib.domain.state.running import Running
 from chalicelib.domain.state.state import State
 from chalicelib.domain.views.next_look import next_look
 from chalicelib.parts.drivers import DRIVERS
@@ -57,11 +58,12 @@ def _pass(service: Service, progress: Progress, hinted: bool, looks: "_Looks") -
         progress.state = admission.warn_others(service, progress.state)
         release(progress)
         if pause:
-            waits = progress.running.executing.waiting_since or pause.delay > _WORTH_A_LOOK
+            stepped = progress.running
+            waits = stepped.executing.waiting_since or pause.delay > _WORTH_A_LOOK
             if (hinted and waits) or _has_swapped(before, progress):
                 progress.state = looks.at(progress.state)
             progress.commit()
-            return Later(0, "It has stopped") if _just_stopped(progress) else pause
+            return Later(0, "It has stopped") if _just_stopped(progress, stepped) else pause
         pause = _recover(progress)
         closed = len(progress.state.history.fresh.rollouts)
         progress.state, hinted = looks.at(progress.state), False
@@ -84,10 +86,11 @@ def _has_swapped(before: State, progress: Progress) -> bool:
     return any(step.swaps for step in done.plan.steps[start : done.cursor])
 
 
-def _just_stopped(progress: Progress) -> bool:
+def _just_stopped(progress: Progress, before_the_look: Running) -> bool:
     running, step = progress.running, progress.running.executing.step
     to_brake = stopped_for_a_way_back(progress.state, running, progress.aws.clock.now())
-    return bool(to_brake or (running.ending and step and not step.always))
+    braking = running.braking and not before_the_look.braking
+    return bool(to_brake or braking or (running.ending and step and not step.always))
 
 
 def _recover(progress: Progress) -> Later | None:

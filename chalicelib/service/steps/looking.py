@@ -70,7 +70,16 @@ class Looking:
             compared_with=compared_with,
         )
         case = self._case._replace(minutes=pairs, earlier=earlier, alone=compared_with is None)
-        return found.with_verdict(*judge(case))
+        judgement = judge(case)
+        if judgement.verdict is not Verdict.WORSE and self._replaces_a_bad_one(subject):
+            # To be no worse than that proves nothing.
+            judgement = judge(case._replace(minutes=[Pair(pair.new, Tally()) for pair in pairs], alone=True))
+        return found.with_verdict(*judgement)
+
+    def _replaces_a_bad_one(self, subject: str) -> bool:
+        before, standing = self._progress.running.began_with, self._progress.state.standing
+        marks = (standing.of(origin) for origin in before.origins_on(subject)) if before else ()
+        return self._percent is None and any(marks)
 
     def unreadable(self, subject: str, error: AwsError) -> Evidence:
         verdict = Verdict.INCONCLUSIVE if self._case.elapsed >= self._case.end else Verdict.JUDGING

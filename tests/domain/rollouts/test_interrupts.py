@@ -76,5 +76,5 @@ def test_how_a_running_rollout_is_stopped(given, answer):
 )
 def test_a_version_that_lost_its_approval_is_not_loaded(given, answer):
     run, approved = given
-    ending = stop_if_rejected(situation(running=run, approved=approved), run).running.ending
+    ending = stop_if_rejected(situation(running=run, approved=approved)).running.ending
     assert (ending and ending.status) == answer

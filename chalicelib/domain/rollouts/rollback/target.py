@@ -29,6 +29,7 @@ from chalicelib.domain.planning.planner import make_plan
 from chalicelib.domain.rollouts.rollback import weights as traffic
 from chalicelib.domain.situation import Earlier, Situation
 
+_MOST_COMPARED = 10
 WEIGHTS_BACK = Scope(weights=True, going_back=True)
 
 
@@ -48,7 +49,13 @@ class Landing(NamedTuple):
 
 class RuledOut(Exception):
     def __init__(self, *reasons: str) -> None:
-        super().__init__(" ".join(reasons[:3]))
+        # Several ways back may fail for one cause.
+        new = [
+            why
+            for n, why in enumerate(reasons[:_MOST_COMPARED])
+            if not any(said in why for said in reasons[:n])
+        ]
+        super().__init__(" ".join(new[:3]))
         self.reasons = reasons
 
 
