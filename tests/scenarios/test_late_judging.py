@@ -4,7 +4,7 @@ import pytest
 
 from tests.alerts.listening import pages
 from tests.traffic import busy
-from tests.world import MINUTE, config_led, declaration, model, tracked, variant
+from tests.world import MINUTE, component, config_led, declaration, hosting, model, tracked, variant
 
 slow = pytest.mark.slow
 FOUR = declaration(variants=[variant(count=4)])
@@ -127,3 +127,34 @@ def test_a_new_shadow_is_said_not_to_have_been_judged(world):
     world.deploy(declaration(models={"main": model(), "other": tracked()}, config=shadow))
     world.release("v2")
     assert len(world.alerts("churn/2 is only a shadow, and was not judged")) == 1
+
+
+@slow
+def test_a_change_of_settings_is_judged_late_too_and_blames_no_version(lull):
+    lull.deploy(
+        FOUR | {"Models": {"main": tracked() | {"PrimaryContainer": {"Environment": {"MODE": "new"}}}}}
+    )
+    assert lull.alerts("was not judged")
+    failing(lull, "v1")
+    traffic(lull, 600)
+    lull.forget_the_past()
+    lull.until(lambda: lull.calls("UpdateEndpoint"), 30, 20 * MINUTE)
+    failing(lull, "v1", 0.001)
+    lull.settle()
+    served = lull.sm.describe_model(ModelName=lull.model_name())
+    assert ("MODE" in str(served), lull.serves(), lull.status()["sync"]) == (False, "v1", "in_sync")
+
+
+@slow
+def test_a_component_that_arrived_in_a_rollout_that_failed_is_judged(world):
+    def document(one, two):
+        return hosting(
+            {"one": component("one"), "two": component("two")}, {"one": model(one), "two": model(two)}
+        )
+
+    world.deploy(document("a1", "b1"))
+    failing(world, "a2")
+    world.deploy(document("a2", "broken"))
+    assert (world.status()["rollout"]["status"], world.component_serves("one")) == ("failed", "a2")
+    traffic(world, 600)
+    world.until(lambda: world.component_serves("one") == "a1", 120, 30 * MINUTE)

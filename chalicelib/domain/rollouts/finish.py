@@ -53,7 +53,8 @@ def finish(state: State, ending: Ending, at: datetime) -> State:
         elif _goes_back(state, running, ending):
             return _turned_round(state, running, ending)
         state = _with_what_arrived(state, running)
-    return close(probation.after_two_models(state, running, at), running.rollout, ending, at, notes=notes)
+    state, unjudged = probation.after_rollout(state, running, at)
+    return close(state, running.rollout, ending, at, notes=(*notes, *unjudged))
 
 
 def pause_before_going_back(failures: int) -> timedelta:
@@ -77,8 +78,6 @@ def _succeeded(state: State, running: Running, at: datetime) -> tuple[State, End
         standing = standing.checked(passed=set(), skipped=skipped, cut_short=standing.cut_short)
     state = state.having(standing, state.parts.with_managed(managed))
     notes = list(unverified_notes(state, running, target.packages - before.packages))
-    state, unjudged = probation.after_rollout(state, running, at)
-    notes += unjudged
     if running.ramp:
         state = _with_traffic_pinned(state, before, target)
         notes.append("The other variants keep their instances until you lower their counts, or scaling does.")

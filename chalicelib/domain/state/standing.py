@@ -3,7 +3,7 @@
 A build is known here by its origin, so what is known of it outlasts every edit of the settings around it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from typing import Self
 
@@ -39,6 +39,13 @@ class Bad(Value):
             return self.origin in revision.origins
         return all(_hashed(revision, path) == value for path, value in self.fields.items())
 
+    def for_settings(self, left: Revision, paths: Sequence[str]) -> "Bad":
+        """The same about these fields, with the values that they have in `left`."""
+        name = f"the change to {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
+        return self.but(
+            origin=None, fields={path: _hashed(left, path) for path in paths}, name=name, everywhere=False
+        )
+
     def in_words(self, *, serving: bool = False) -> str:
         if self.late:
             return f"{self.name} is bad, as its traffic has shown: {self.reason}"
@@ -53,7 +60,8 @@ class Unjudged(Value):
 
     host: str
     origin: str
-    name: str
+    if_worse: Bad
+    """What is then bad: its origin, or only the settings that it came with."""
     rollout: str | None
     replaced_at: datetime
     """Until then, what it is compared with answered alone."""
@@ -64,6 +72,9 @@ class Unjudged(Value):
     """People have heard that it has errors, and still cannot be judged."""
     error: str | None = None
     """Why its traffic could not be read last time."""
+
+    def serves_in(self, revision: Revision) -> bool:
+        return self.origin in revision.origins_on(self.host) and self.if_worse.covers(revision)
 
 
 class Standing(Slice):
@@ -145,13 +156,12 @@ def found_bad(
     )
     names = {slot.origin: describe_model(slot.build) for slot in left.slots if slot.origin in origins}
     yield from (bad.but(origin=origin, name=name) for origin, name in sorted(names.items()))
-    if (
-        before
-        and not names
-        and (paths := [one.path for one in differences(left.fields[""], before.fields[""])])
-    ):
-        name = f"the change to {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
-        yield bad.but(fields={path: _hashed(left, path) for path in paths}, name=name, everywhere=False)
+    if before and not names and (paths := changed_paths(left, before)):
+        yield bad.for_settings(left, paths)
+
+
+def changed_paths(left: Revision, before: Revision) -> list[str]:
+    return [one.path for one in differences(left.fields[""], before.fields[""])]
 
 
 def _hashed(revision: Revision, path: str) -> str:
