@@ -29,16 +29,19 @@ class Difference(Value):
     def __str__(self) -> str:
         if self.expected == self.actual == HIDDEN:
             return f"{self.path} has another value"
-        return f"{self.path} is {shown(self.actual)}, expected {shown(self.expected)}"
+        subject = "The version" if self._is_about_versions else self.path
+        return f"{subject} is {shown(self.actual)}, expected {shown(self.expected)}"
 
     def as_change(self) -> str:
         if self.expected == self.actual == HIDDEN:
             return f"{self.path} gets another value"
         before = "" if self.actual is None else f"{shown(self.actual)} → "
-        versions = all(
-            ":model-package/" in str(one) and isinstance(one, str) for one in (self.actual, self.expected)
-        )
-        return f"{'' if versions else f'{self.path}: '}{before}{shown(self.expected)}"
+        return f"{'' if self._is_about_versions else f'{self.path}: '}{before}{shown(self.expected)}"
+
+    @property
+    def _is_about_versions(self) -> bool:
+        """Their names say more than the path does."""
+        return all(isinstance(one, str) and ":model-package/" in one for one in (self.actual, self.expected))
 
 
 def shown(value: Any) -> str:

@@ -91,3 +91,12 @@ def test_a_revision_is_identified_by_what_would_be_deployed():
     assert revision().id == revision("renamed").id == revision(order=-1).id == revision(weight=1.0).id
     assert len({revision().id, revision(label="v2").id, revision(weight=2).id}) == 3
     assert revision().combination_id == revision(weight=2).combination_id
+
+
+def test_versions_are_told_without_their_path():
+    group = "arn:aws:sagemaker:us-east-1:123456789012:model-package/fraud"
+    [found] = differences({"ModelPackageName": f"{group}/3"}, {"ModelPackageName": f"{group}/2"})
+    assert (found.as_change(), str(found)) == (
+        "fraud/2 → fraud/3",
+        "The version is fraud/2, expected fraud/3",
+    )
