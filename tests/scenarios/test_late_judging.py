@@ -62,7 +62,7 @@ def test_a_model_is_judged_while_its_successor_starts_and_is_no_yardstick_once_i
     assert lull.alerts("churn/2 has been judged by its traffic, and is bad")
     until_it_serves(lull, serves, (25 if error_rate == 1 else 50) * MINUTE)
     lull.advance(20 * MINUTE)
-    assert (lull.serves(), lull.alerts("Serving again: churn/2")) == (serves, [])
+    assert (lull.serves(), lull.alerts("is needed: churn/2")) == (serves, [])
 
 
 @slow

@@ -106,7 +106,7 @@ def models_in_words(state: State, rollout: Rollout) -> list[str]:
 def _afterwards(state: State, rollout: Rollout, block: Block | None) -> Iterator[str]:
     went_back = rollout.status is RolloutStatus.ROLLED_BACK and not rollout.scope.ramp
     if went_back and state.applied and not state.standing.against(state.applied):
-        yield f"Serving again: {', '.join(state.applied.summary.values())}"
+        yield f"Serving again, so no rollback is needed: {', '.join(state.applied.summary.values())}"
     if rollout.status is RolloutStatus.CANCELLED:
         dropped = (arn for arn in state.spec.cancelled if short_name(arn) in rollout.models.values())
         yield from (passed_over(state, arn) for arn in dropped)
