@@ -96,6 +96,10 @@ class Meter:
             # Only claims are written so. Each is under 1 KB, and a transaction costs twice as much.
             self._add("DynamoDB write units", 2 * len(call.params["TransactItems"]))
             return
+        if call.operation == "BatchGetItem":
+            items = (item for found in reply["Responses"].values() for item in found)
+            self._add("DynamoDB read units", sum(math.ceil(len(json.dumps(item)) / 4096) for item in items))
+            return
         if call.operation == "Query":
             pk = call.params["ExpressionAttributeValues"][":pk"]["S"]
             size = sum(

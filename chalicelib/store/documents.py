@@ -1,7 +1,7 @@
 """An endpoint's immutable documents, each stored once under a hash of its content."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 from aws_lambda_powertools.shared.cache_dict import LRUDict
@@ -31,6 +31,14 @@ class Documents:
             self._table.put_text(partition(name), f"document#{address}", text)
             self._cache[partition(name), address] = text
         return address
+
+    def read_ahead(self, name: str, addresses: Iterable[Address]) -> None:
+        """A function that has just started would otherwise make a call for each."""
+        pk = partition(name)
+        unread = {f"document#{address}": address for address in addresses if (pk, address) not in self._cache}
+        if len(unread) > 1:
+            for sk, text in self._table.get_short_texts(pk, list(unread)).items():
+                self._cache[pk, unread[sk]] = text
 
     def read(self, name: str, address: Address) -> Any:
         key = partition(name), address

@@ -57,6 +57,7 @@ class States:
         if head is None:
             return State(name=name, salt=self._salt.value())
         fields, stored = json.loads(head["head"]), {}
+        self._documents.read_ahead(name, head["documents"].values())
         for field, address in head["documents"].items():
             try:
                 fields[field], stored[field] = self._documents.read(name, address), address

@@ -145,6 +145,13 @@ class Table:
         parts = [first, *(self.get(pk, f"{sk}#{number}") for number in range(1, int(first["parts"])))]
         return "".join(part["body"] for part in parts if part) if all(parts) else None
 
+    def get_short_texts(self, pk: str, sks: Sequence[str]) -> dict[str, str]:
+        """Of up to 100, those that one call gives whole."""
+        keys = [_wire({"pk": pk, "sk": f"{sk}#0"}) for sk in sks]
+        reply = self._client.batch_get_item(RequestItems={self._name: {"Keys": keys, "ConsistentRead": True}})
+        items = map(_plain, reply["Responses"].get(self._name, ()))
+        return {item["sk"].removesuffix("#0"): item["body"] for item in items if item["parts"] == 1}
+
 
 def _packed(text: str) -> bytes:
     return zlib.compress(text.encode())

@@ -34,7 +34,11 @@ def function_policies() -> dict[str, Json]:
     noting_calls = allow("dynamodb", ["PutItem"], arn_of("Table"), **only_calls)
     scheduled = [_send("BackgroundQueue"), dead_events]
     looking = [
-        allow("dynamodb", ["GetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"], arn_of("Table")),
+        allow(
+            "dynamodb",
+            ["GetItem", "BatchGetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"],
+            arn_of("Table"),
+        ),
         _send("UrgentQueue", "BackgroundQueue"),
         *_reading(arn),
         *only_if("MayListArtifacts", allow("s3", ["ListBucket"], _artifact_buckets())),

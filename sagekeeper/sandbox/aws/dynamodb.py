@@ -21,6 +21,7 @@ from sagekeeper.sandbox.aws.wire import Request, Response
 _JSON = {"content-type": "application/x-amz-json-1.0"}
 _ITEM_CALLS = {
     "GetItem": "get_item",
+    "BatchGetItem": "batch_get_item",
     "PutItem": "put_item",
     "UpdateItem": "update_item",
     "DeleteItem": "delete_item",

@@ -86,7 +86,8 @@ def _resources(action: str, params: Json) -> list[str]:
         case "sts":
             return [params["RoleArn"]]
         case "dynamodb":
-            return [arn(service, f"table/{params['TableName']}")]
+            tables = params.get("RequestItems") or [params["TableName"]]
+            return [arn(service, f"table/{table}") for table in tables]
         case "sqs":
             return [arn(service, params["QueueUrl"].rpartition("/")[2])]
         case "events":
