@@ -102,7 +102,9 @@ def main(count: int, sweeps: int) -> None:
         world.register("v6", group=names[0])
         world.set_approval(VERSIONS, "Rejected", names[-1])
         waited = world.until(lambda: all(world.alerts(f" {name}:") for name in (names[0], names[-1])), 10)
-        print(f"Seconds until Slack has a lost approval and a lost rejection: {waited:.0f}")
+        print(
+            f"Seconds until Slack has a lost rejection, and the end of a lost approval's rollout: {waited:.0f}"
+        )
 
 
 if __name__ == "__main__":
