@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from chalicelib.aws import invocations
 from chalicelib.aws.errors import AwsError
 from chalicelib.aws.queues import Lane
-from chalicelib.core.changes.evidence import Evidence, Limits, Measured, Verdict
+from chalicelib.core.changes.evidence import TOLERABLE_ERROR_RATE, Evidence, Limits, Measured, Verdict
 from chalicelib.core.resources.invocations import Meter, pooled
-from chalicelib.domain.judge.verdict import TOLERABLE_ERROR_RATE, Case, judge
+from chalicelib.domain.judge.verdict import Case, judge
 from chalicelib.domain.planning.verification import BAKE_SECONDS
 from chalicelib.domain.rollouts import probation
 from chalicelib.domain.state.standing import Unjudged

@@ -196,15 +196,24 @@ def test_the_saved_file_keeps_tracking_and_not_the_minimum_that_a_ramp_raised(cl
     assert any("Track" in one for one in saved["Models"].values())
 
 
-def test_a_secret_that_its_owner_rotated_while_it_was_observed_is_not_put_back(cli, world, write):
+def adopted_with_a_secret(cli, world, write, mode="manage"):
     world.create_model("theirs", "old", Environment={"TOKEN": "first"})
     world.build(variants=[variant("a", "theirs")])
-    text = cli("adopt churn").out
-    cli(f"apply {write(text)} --yes")
+    text = cli("adopt churn").out.replace("Mode: observe", f"Mode: {mode}")
+    assert cli(f"apply {write(text, 'all/churn.yaml')} --yes").code == 0
+    return text
+
+
+def rotate_by_hand(world):
     world.create_model("rotated", "old", Environment={"TOKEN": "second"})
     world.create_config("rotated", [variant("a", "rotated")])
     world.sm.update_endpoint(EndpointName="churn", EndpointConfigName="rotated")
     world.advance(ROLLOUT)
+
+
+def test_a_secret_that_its_owner_rotated_while_it_was_observed_is_not_put_back(cli, world, write):
+    text = adopted_with_a_secret(cli, world, write, "observe")
+    rotate_by_hand(world)
     assert cli(f"apply {write(text.replace('Mode: observe', 'Mode: manage'))} --yes").code == 0
     assert (world.model_name(), world.writes()) == ("rotated", [])
 
@@ -219,22 +228,11 @@ def test_a_pipelines_log_gets_no_line_that_a_container_wrote(cli, deployed, writ
     )
 
 
-def adopted_with_a_secret(cli, world, write):
-    world.create_model("theirs", "old", Environment={"TOKEN": "first"})
-    world.build(variants=[variant("a", "theirs")])
-    text = cli("adopt churn").out.replace("Mode: observe", "Mode: manage")
-    assert cli(f"apply {write(text, 'all/churn.yaml')} --yes").code == 0
-    return text
-
-
 @pytest.mark.parametrize("key", ["main", "renamed"])
 def test_an_edit_does_not_put_back_a_secret_that_was_rotated_by_hand(cli, world, write, key):
     text = adopted_with_a_secret(cli, world, write).replace("main", key)
     cli(f"apply {write(text)} --yes")
-    world.create_model("rotated", "old", Environment={"TOKEN": "second"})
-    world.create_config("rotated", [variant("a", "rotated")])
-    world.sm.update_endpoint(EndpointName="churn", EndpointConfigName="rotated")
-    world.advance(ROLLOUT)
+    rotate_by_hand(world)
     assert cli(f"apply {write(text.replace('ml.m5', 'ml.c5'))} --yes").code == 0
     served = world.sm.describe_model(ModelName=world.model_name())
     assert served["PrimaryContainer"]["Environment"] == {"TOKEN": "second"}

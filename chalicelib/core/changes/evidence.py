@@ -7,6 +7,9 @@ from typing import Self
 from chalicelib.core.resources.invocations import Tally
 from chalicelib.core.values import Json, Value
 
+TOLERABLE_ERROR_RATE = 0.01
+"""Only where there is neither a limit nor anything to compare with."""
+
 
 class Limits(Value):
     max_error_rate: float | None = None

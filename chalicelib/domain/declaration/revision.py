@@ -166,6 +166,10 @@ class Revision(Value):
     def slots_on(self, host: str) -> list[Slot]:
         return self._by_host.get(host, [])
 
+    def holds(self, slot: Slot) -> bool:
+        """Whether that variant or component has this very build here too."""
+        return any((one.origin, one.build) == (slot.origin, slot.build) for one in self.slots_on(slot.host))
+
     def origins_on(self, *hosts: str) -> set[str]:
         return {slot.origin for host in hosts for slot in self.slots_on(host) if slot.build}
 

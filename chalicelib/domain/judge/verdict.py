@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from chalicelib.core.changes.evidence import Limits, Verdict
+from chalicelib.core.changes.evidence import TOLERABLE_ERROR_RATE, Limits, Verdict
 from chalicelib.core.resources.invocations import Tally, pooled
 from chalicelib.domain.judge import chance
 from chalicelib.domain.judge.chance import PROOF, Pair
@@ -31,8 +31,6 @@ _DELAY = 120
 """Seconds that CloudWatch may take to show a period that has ended."""
 _RECENT_MINUTES = 3
 _OUTAGE_MINUTES = 6
-TOLERABLE_ERROR_RATE = 0.01
-"""Only where there is neither a limit nor anything to compare with."""
 
 
 class Case(NamedTuple):

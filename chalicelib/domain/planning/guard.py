@@ -92,15 +92,11 @@ def _subjects(situation: Situation, target: Revision, scope: Scope, loading: Pla
         for slot in target.slots
         if slot.host not in shadows
         and (slot.host in loaded or not slot.in_component)
-        and (scope.restart or before is None or (slot.origin, slot.build) not in _held_by(before, slot.host))
+        and (scope.restart or before is None or not before.holds(slot))
     )
     return tuple(
         name for name in dict.fromkeys(new) if _requests_a_minute(situation, target, name) >= ENOUGH_A_MINUTE
     )
-
-
-def _held_by(revision: Revision, host: str) -> list[tuple[str, Json | None]]:
-    return [(slot.origin, slot.build) for slot in revision.slots_on(host)]
 
 
 def _requests_a_minute(situation: Situation, target: Revision, host: str) -> float:

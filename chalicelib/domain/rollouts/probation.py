@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from chalicelib.core.changes.evidence import Evidence, Verdict
+from chalicelib.core.changes.evidence import TOLERABLE_ERROR_RATE, Evidence, Verdict
 from chalicelib.core.changes.history import Action, Entry
 from chalicelib.core.changes.rollout import SERVICE
 from chalicelib.core.documents.normal_form import COMPONENTS
@@ -20,8 +20,6 @@ WEEK = timedelta(days=7)
 _AN_UPDATE = timedelta(minutes=15)
 _MOST = 100
 _MOST_NAMED = 5
-_WORTH_TELLING = 0.01
-"""Of its requests failing."""
 
 
 def after_rollout(state: State, running: Running, at: datetime) -> tuple[State, list[str]]:
@@ -101,7 +99,7 @@ def judged(state: State, build: Unjudged, found: Evidence, requests: int, at: da
         message = f"{name} has been judged by its traffic, and has passed"
         entry = entry.but(message=message, next_command=command if slower else None)
         return state.having(standing.with_unjudged(others)).noting(entry)
-    doubtful = found.verdict is Verdict.INCONCLUSIVE and found.measured.error_rate > _WORTH_TELLING
+    doubtful = found.verdict is Verdict.INCONCLUSIVE and found.measured.error_rate > TOLERABLE_ERROR_RATE
     if doubtful and not build.told:
         message = f"{name} cannot be judged yet, and some of its requests fail"
         state = state.noting(entry.but(message=message, rollout=None, next_command=command))
@@ -117,7 +115,7 @@ def _arrived(state: State, before: Revision | None) -> list[Slot]:
     return [
         slot
         for slot in state.applied.slots
-        if (slot.origin, slot.build) not in [(one.origin, one.build) for one in before.slots_on(slot.host)]
+        if not before.holds(slot)
         and (before.slots_on(slot.host) or not slot.in_component)
         and not state.standing.of(slot.origin)
     ]

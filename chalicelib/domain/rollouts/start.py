@@ -150,9 +150,7 @@ def _start(situation: Situation, rollout: Rollout, target: Revision | None) -> S
         return _cancel(situation, rollout, "There was nothing left for it to do.")
     if rollout.confirmed is not None and {*marks_of_changes(situation, target, plan)} - {*rollout.confirmed}:
         why = "What it would do has changed since it was confirmed, so nothing was done."
-        return close(
-            state, rollout, Ending(status=RolloutStatus.CANCELLED, error=why), seen.at, announced=True
-        )
+        return _cancel(situation, rollout, why, announced=True)
     if wait and plan.steps:
         return state.having(state.rollouts.waiting_for_a_place(True))
     if seen.endpoint:
@@ -173,10 +171,9 @@ def _carries_an_approval(state: State, rollout: Rollout, target: Revision) -> bo
     )
 
 
-def _cancel(situation: Situation, rollout: Rollout, why: str) -> State:
-    return close(
-        situation.state, rollout, Ending(status=RolloutStatus.CANCELLED, error=why), situation.seen.at
-    )
+def _cancel(situation: Situation, rollout: Rollout, why: str, *, announced: bool = False) -> State:
+    ending = Ending(status=RolloutStatus.CANCELLED, error=why)
+    return close(situation.state, rollout, ending, situation.seen.at, announced=announced)
 
 
 def _begin(situation: Situation, rollout: Rollout, target: Revision, plan: Plan) -> State:
